@@ -1,0 +1,103 @@
+"""The array types that all layers share."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ids = NDArray[np.int32]
+Counts = NDArray[np.int64]
+Words = NDArray[np.uint64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def as_ids(values: ArrayLike) -> Ids:
+    """Numba compiles anew for a read-only or strided array, so kernels get this form only."""
+    return np.require(values, np.int32, "CW")
+
+
+def as_counts(values: ArrayLike) -> Counts:
+    return np.require(values, np.int64, "CW")
+
+
+def offsets_of(lengths: ArrayLike) -> Counts:
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(starts: Counts, lengths: Counts) -> Counts:
+    """The positions of all the ranges `start … start + length`, end to end."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+class Lists(NamedTuple):
+    """Lists of ids, end to end: list `i` is `values[offsets[i]:offsets[i + 1]]`, and `offsets[0]` is 0."""
+
+    offsets: Counts
+    values: Ids
+
+    @classmethod
+    def of(cls, offsets: ArrayLike, values: ArrayLike) -> "Lists":
+        return cls(as_counts(offsets), as_ids(values))
+
+    @classmethod
+    def from_lists(cls, lists: Iterable[Sequence[int]]) -> "Lists":
+        lists = list(lists)
+        return cls.of(offsets_of([len(ids) for ids in lists]), [value for ids in lists for value in ids])
+
+    @classmethod
+    def from_matrix(cls, matrix: Ids) -> "Lists":
+        return cls.of(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.reshape(-1))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.from_lists([])
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(offsets_of(lengths), np.concatenate([part.values for part in parts]))
+
+    @property
+    def size(self) -> int:
+        """The number of lists."""
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Counts:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.offsets.nbytes + self.values.nbytes
+
+    def owners(self) -> Ids:
+        """For each value, the number of its list."""
+        return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
+
+    def part(self, start: int, stop: int) -> "Lists":
+        offsets = self.offsets[start : stop + 1]
+        return Lists(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
+
+    def take(self, chosen: ArrayLike) -> "Lists":
+        """The lists that an index array or a mask chooses."""
+        chosen = np.asarray(chosen)
+        lengths = self.lengths[chosen]
+        return Lists(offsets_of(lengths), self.values[spans(self.offsets[:-1][chosen], lengths)])
+
+    def keep(self, wanted: Flags) -> "Lists":
+        """The same lists, with only the wanted values."""
+        return Lists(offsets_of(wanted)[self.offsets], self.values[wanted])
+
+    def to_lists(self) -> list[list[int]]:
+        return [self.values[start:stop].tolist() for start, stop in zip(self.offsets, self.offsets[1:], strict=False)]
+
+
+def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
+    """At most `parts` non-empty ranges of lists, with about as many values in each."""
+    inner = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] / parts)).tolist() if parts > 1 else []
+    bounds = sorted({0, *inner, len(offsets) - 1})
+    return list(zip(bounds, bounds[1:], strict=False))

@@ -1,0 +1,1 @@
+"""Itemsets and lossless rule bases."""

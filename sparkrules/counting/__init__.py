@@ -1,0 +1,1 @@
+"""How many rows hold each itemset: blocks of rows, the kernels and the engines."""

@@ -1,0 +1,84 @@
+"""The seam between the algorithms and the data. Nothing above it knows which engine is in use."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Ids, Lists
+
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
+
+
+class Recoding(NamedTuple):
+    """How an engine sees the data: a row holds the ids `targets[i]` for each of its items `i`.
+
+    One recoding drops items, orders them rarest first, and adds their ancestors.
+    """
+
+    targets: Lists
+    items: int
+
+    @classmethod
+    def choosing(cls, chosen: Ids, among: int) -> "Recoding":
+        """Item `chosen[i]` becomes `i`, and the others go."""
+        return cls(Lists.from_matrix(np.arange(among, dtype=np.int32)[:, None]), among).then_choosing(chosen)
+
+    def then_choosing(self, chosen: Ids) -> "Recoding":
+        renamed = np.full(self.items, -1, np.int32)
+        renamed[chosen] = np.arange(len(chosen))
+        values = renamed[self.targets.values]
+        return Recoding(Lists(self.targets.offsets, values).keep(values >= 0), len(chosen))
+
+
+class Candidates(NamedTuple):
+    """Itemsets to count: row `i` of `prefixes` with each item of list `i` of `extensions`.
+
+    Counting is fastest when the prefixes are sorted and each starts with its rarest item. With `misses`, an answer is
+    0 if every row that holds the prefix holds the extension too, and otherwise positive. Either kind adds up over blocks.
+    """
+
+    prefixes: Ids
+    extensions: Lists
+    misses: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.extensions.values)
+
+    @property
+    def nbytes(self) -> int:
+        return self.prefixes.nbytes + self.extensions.nbytes
+
+    def part(self, start: int, stop: int) -> "Candidates":
+        return Candidates(self.prefixes[start:stop], self.extensions.part(start, stop), self.misses)
+
+
+class Pairs(NamedTuple):
+    """List `a` of `partners` holds items above `a`, ascending, and `counts` has the count of each of those pairs."""
+
+    partners: Lists
+    counts: Counts
+
+
+class Engine(Protocol):
+    """Answers how many rows hold each itemset, and maps a function over the parts of a job."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def lookahead(self) -> int:
+        """How many candidates are worth counting on speculation, to save a call."""
+
+    def item_counts(self) -> Counts: ...
+
+    def pairs(self, min_count: int) -> Pairs:
+        """All pairs of items in at least `min_count` rows, which is 1 or more."""
+
+    def count(self, batches: Sequence[Candidates]) -> list[Counts]:
+        """For each batch, an answer for each extension."""
+
+    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
+        """`function` of each part, in order. All three pickle. `steps` estimates the subset look-ups of the whole job."""

@@ -1,0 +1,1 @@
+"""How many rules a threshold will give."""

@@ -1,0 +1,1 @@
+"""Levels of itemsets as arrays."""

@@ -1,0 +1,63 @@
+"""The memory budget: how much a run may add to what the process held when it began."""
+
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from sparkrules.errors import MemoryLimitError
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+#: Smaller requests are added up, since asking the system costs more than they do.
+_MEASURE_EVERY = 4 << 20
+
+
+class Budget:
+    """Callers ask before they allocate. What is in use is measured, so that nothing escapes the account."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self._process = psutil.Process()
+        self._start = self._process.memory_info().rss
+        self._unmeasured = 0
+        self.limit = limit or self._default_limit()
+
+    def used(self) -> int:
+        return max(0, self._process.memory_info().rss - self._start)
+
+    def require(self, size: float, purpose: str) -> None:
+        """Refuse unless `size` more bytes fit. `purpose` completes "… would pass the memory budget"."""
+        self._unmeasured += int(size)
+        if self._unmeasured < min(_MEASURE_EVERY, self.limit // 16):
+            return
+        self._unmeasured = 0
+        if self.used() + size > self.limit:
+            raise MemoryLimitError(f"{purpose} would pass the memory budget of {readable_size(self.limit)}.")
+
+    def _default_limit(self) -> int:
+        machine, held = psutil.virtual_memory(), self._process.memory_info()
+        limits = [machine.total // 4, machine.available * 3 // 4]
+        if container := _container_limit():
+            limits.append((container - held.rss) // 2)
+        if sys.platform == "linux" and (address_space := self._process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append((address_space - held.vms) // 3)
+        return max(min(limits), 32 << 20)
+
+
+@cache
+def _container_limit() -> int | None:
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # No such control group, or its limit is "max".
+            return int(Path(path).read_text())
+    return None
+
+
+def readable_size(size: float) -> str:
+    return (
+        f"{size / 2**30:.1f} GB"
+        if size >= 2**30
+        else f"{size / 2**20:.3g} MB"
+        if size < 2**29
+        else f"{size / 2**20:.0f} MB"
+    )

@@ -1,0 +1,85 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+
+from sparkrules.errors import InputError
+from sparkrules.options import values
+from sparkrules.options.declaring import Options, choice, flag, option, repeatable
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    """Running"""
+
+    engine: str = choice(("auto", "local", "spark"), "Where to count. auto is local unless Spark is in use.", "auto")
+    master: str | None = option(values.text, "URL", "A Spark master.")
+    remote: str | None = option(values.text, "URL", "A Spark Connect server.")
+    work_dir: str | None = option(values.text, "URI", "On Spark, stage the encoded rows here instead of caching them.")
+    threads: int | None = option(values.positive, "N", "Threads in this process. Default: one for each core.")
+    memory: int | None = option(values.size, "SIZE", "The memory budget. Default: a quarter of the machine's.")
+    quiet: bool = flag("Show no progress and no summary.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """Reading"""
+
+    layout: str | None = choice(("baskets", "long", "onehot", "table"), "The shape of the input, if it is not clear.")
+    transaction: tuple[str, ...] = repeatable(values.text, "COLUMN", "Long layout: a column of the transaction key.")
+    item: str | None = option(values.text, "COLUMN", "Long layout: the item column.")
+    items: str | None = option(values.text, "COLUMN", "The column that holds each basket as a list.")
+    id: str | None = option(values.text, "COLUMN", "A column that identifies rows and holds no items.")
+    header: bool = flag("The first row of a baskets file names its columns.")
+    separator: str | None = option(values.text, "CHAR", "What splits the cells of a line.")
+    encoding: str | None = option(values.text, "NAME", "The text encoding, such as cp1252.")
+    ignore_case: bool = flag("Merge items that differ only in letter case.")
+    bins: int | None = option(values.several, "N", "Table layout: cut numeric columns into N quantile ranges.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions(RunOptions, ReadOptions):
+    """Everything that decides how input is read, and where it is kept."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExcludeOptions(Options):
+    """Items"""
+
+    exclude: tuple[str, ...] = repeatable(values.text, "ITEM", "Take an item out of the data. Its rows stay.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupportOptions(Options):
+    """Thresholds"""
+
+    min_count: tuple[int, ...] | None = option(
+        values.each_level(values.positive), "N", "The fewest rows. A comma list gives one for each taxonomy level."
+    )
+    min_support: tuple[Fraction, ...] | None = option(
+        values.each_level(values.share), "SHARE", "The same as a share of all rows."
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.min_count and self.min_support:
+            raise InputError("Give --min-count or --min-support, not both.")
+
+    def min_counts(self, rows: int) -> tuple[int, ...]:
+        """The fewest rows for each level from the top."""
+        return self.min_count or tuple(rows_for(support, rows) for support in self.min_support or (Fraction(0),))
+
+
+def rows_for(support: Fraction, rows: int) -> int:
+    return max(1, ceil(support * rows))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(Options):
+    """Rules"""
+
+    min_confidence: Fraction | None = option(values.share, "SHARE", "The least confidence. Default in basis: 0.5.")
+    min_lift: Fraction | None = option(values.ratio, "RATIO", "The least lift.")
+    antecedent: tuple[str, ...] = repeatable(values.text, "ITEM", "Allow only these items on the left.")
+    consequent: tuple[str, ...] = repeatable(values.text, "ITEM", "Allow only these items on the right.")

@@ -1,0 +1,108 @@
+"""Parsers for option values. Each takes typed text or a Python value, and raises ValueError with what it expects."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from numbers import Integral
+from typing import Any
+
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+
+
+def exact(value: Any) -> Fraction:
+    """The decimal that the user typed, with no binary rounding."""
+    try:
+        if math.isfinite(rounded := float(Fraction(value) if "/" in str(value) else value)):
+            return Fraction(str(value)) if rounded else Fraction(0)
+    except (TypeError, ValueError, ArithmeticError):
+        pass
+    raise ValueError("a number")
+
+
+def number(value: Any) -> float:
+    return float(exact(value))
+
+
+def bounded(
+    expected: str, holds: Callable[[Fraction], bool], kind: Callable[[Fraction], Any] = Fraction
+) -> Callable[[Any], Any]:
+    def parse(value: Any) -> Any:
+        try:
+            if holds(parsed := exact(value)):
+                return kind(parsed)
+        except ValueError:
+            pass
+        raise ValueError(expected)
+
+    return parse
+
+
+share = bounded("a share from 0 to 1, such as 0.8 for 80%", lambda x: 0 <= x <= 1)
+open_share = bounded("a share above 0 and below 1", lambda x: 0 < x < 1, float)
+ratio = bounded("a number from 0 up", lambda x: x >= 0)
+log_p = bounded("the natural log of a p-value, which is 0 or less, such as -20", lambda x: x <= 0, float)
+positive = bounded("a whole number from 1 up", lambda x: 1 <= x < 2**62 and x.denominator == 1, int)
+natural = bounded("a whole number from 0 up", lambda x: 0 <= x < 2**62 and x.denominator == 1, int)
+several = bounded("a whole number from 2 up", lambda x: 2 <= x < 2**62 and x.denominator == 1, int)
+
+
+def positive_or_all(value: Any) -> int | str:
+    try:
+        return "all" if value == "all" else positive(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, or all") from None
+
+
+def each_level(parse: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    def parse_levels(value: Any) -> tuple[Any, ...]:
+        return tuple(parse(part) for part in _parts(value) or [None])
+
+    return parse_levels
+
+
+def point(value: Any) -> tuple[Fraction, Fraction]:
+    try:
+        support, confidence = (share(part) for part in _parts(value))
+        if support and confidence:
+            return support, confidence
+    except ValueError:
+        pass
+    raise ValueError("a support and a confidence, each above 0 and at most 1, such as 0.01,0.5")
+
+
+def size(value: Any) -> int:
+    typed = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)i?b?", str(value).strip().lower())
+    if not typed or float(typed[1]) * _UNITS[typed[2]] < 2**20:
+        raise ValueError("a size of at least 1MB, such as 500MB or 4GB")
+    return int(float(typed[1]) * _UNITS[typed[2]])
+
+
+def flag(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError("true or false")
+    return bool(value)
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike | Integral):
+        raise ValueError("text")
+    return str(value)
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+def one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return value
+
+    return parse
+
+
+def _parts(value: Any) -> list[Any]:
+    return value.split(",") if isinstance(value, str) else list(value) if isinstance(value, Iterable) else [value]

@@ -1,0 +1,1 @@
+"""Result tables, and what can be done with them."""

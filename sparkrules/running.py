@@ -1,0 +1,64 @@
+"""What one call has to work with: threads, a memory budget and a record of its progress."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from sparkrules.memory import Budget
+
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
+
+#: INFO records are lines to keep. A record with `progress=(done, total)` is at DEBUG, for a progress bar.
+log = logging.getLogger("sparkrules")
+
+
+class Run:
+    def __init__(self, threads: int | None = None, memory: int | None = None) -> None:
+        self.threads = threads or _usable_cores()
+        self.budget = Budget(memory)
+        self.levels: list[dict[str, Any]] = []
+        self._started = self._level_started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
+        """`function` of each part, in threads. It must not call `map` itself."""
+        if self.threads == 1 or len(parts) < 2:
+            return [function(part) for part in parts]
+        return list(_pool(os.getpid(), self.threads).map(function, parts))
+
+    def parts(self, work: float, worthwhile: float) -> int:
+        """Into how many parts to cut `work` for `map`, when less than `worthwhile` does not pay for a thread."""
+        return 1 if self.threads == 1 else max(1, min(4 * self.threads, int(work / worthwhile)))
+
+    def start_levels(self) -> None:
+        self._level_started = time.perf_counter()
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        log.debug(task, extra={"progress": (done, total)})
+
+    def end_level(self, level: int, **counts: int) -> None:
+        now = time.perf_counter()
+        seconds, self._level_started = now - self._level_started, now
+        self.levels.append(
+            {"level": level, **{name: int(n) for name, n in counts.items()}, "seconds": round(seconds, 4)}
+        )
+        if log.isEnabledFor(logging.INFO):
+            log.info(f"Level {level}: {', '.join(f'{n:,} {name}' for name, n in counts.items())} ({seconds:.2f} s)")
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Shared by all runs. A forked child has no threads, so each process gets its own."""
+    return ThreadPoolExecutor(threads, "sparkrules")

@@ -1,0 +1,1 @@
+"""Significant, non-redundant rules."""
