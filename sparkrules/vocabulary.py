@@ -1,11 +1,21 @@
 """The names of the items. Everything else works on ids, which are positions here."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sparkrules.arrays import Ids
+from sparkrules.arrays import Flags, Ids, as_ids
+from sparkrules.errors import InputError
+
+#: Every Unicode space, and what editors leave unseen at the ends of text: zero widths, byte-order marks and Ctrl-Z.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"
+_MOST_COMPARED = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,11 +33,119 @@ class Vocabulary:
 
     def find(self, wanted: Iterable[str | int], option: str) -> Ids:
         """The sorted ids of the items that the option names, or an error that gives near matches."""
-        ids = {str(name): number for number, name in enumerate(self.names.to_pylist())}
-        import numpy as np
-
-        return np.array(sorted({ids[str(name)] for name in wanted}), np.int32)
+        names = [str(name) for name in wanted]
+        if not names:
+            return np.empty(0, np.int32)
+        ids = self.match(pa.array(names, pa.string()))
+        columns = [self._whole_column(name, option) for name, found in zip(names, ids, strict=True) if found < 0]
+        return as_ids(np.unique(np.concatenate([ids[ids >= 0], *columns])))
 
     def match(self, names: pa.Array) -> Ids:
         """The id of each name from other data or a stored result, or −1. Integers match text by their digits."""
-        raise NotImplementedError
+        coded = dictionary_of(names)
+        return look_up(positions(self._comparable(tidy_text(coded.dictionary)), self._keys), coded.indices)
+
+    @cached_property
+    def _keys(self) -> pa.Array:
+        return self._comparable(self.names.cast(pa.string()))
+
+    def _comparable(self, text: pa.Array) -> pa.Array:
+        return fold_case(text) if self.ignore_case else text
+
+    def _whole_column(self, name: str, option: str) -> Ids:
+        column, _, value = name.rpartition("=")
+        known = [column_key(known) for known in self.column_names]
+        if value.strip() == "*" and column_key(column) in known:
+            return as_ids(np.flatnonzero(self.columns == known.index(column_key(column))))
+        near = self._near_matches(name)
+        advice = f"Did you mean {' or '.join(map(repr, near))}?" if near else "`sparkrules describe` shows its items."
+        option = option if option.startswith("-") else "--" + option.replace("_", "-")
+        raise InputError(f"{option}: the data has no item {name!r}. {advice}")
+
+    def _near_matches(self, name: str) -> list[str]:
+        text, wanted = self.names.cast(pa.string()), column_key(name)
+        folded = fold_case(text)
+        holding = text.filter(pc.match_substring(folded, wanted))[:3].to_pylist()
+        # Comparing is slow, so a large vocabulary gives only the names that share the most pairs of letters.
+        shared = np.zeros(len(text))
+        for start in range(min(len(wanted), 20) if len(text) > _MOST_COMPARED else 0):
+            shared += flags_of(pc.match_substring(folded, wanted[start : start + 2]))
+        chosen = np.argsort(-shared, kind="stable")[:_MOST_COMPARED]
+        spelling = dict(zip(folded.take(chosen).to_pylist(), text.take(chosen).to_pylist(), strict=True))
+        spelling |= {column_key(column) + "=*": f"{column}=*" for column in self.column_names}
+        close = [spelling[key] for key in get_close_matches(wanted, spelling, 3)]
+        return list(dict.fromkeys(close + holding))[:3]
+
+
+def column_key(name: str) -> str:
+    """What two spellings of one column name have in common."""
+    return unicodedata.normalize("NFC", name.strip(SPACES).casefold())
+
+
+def tidy_text(values: pa.Array) -> pa.Array:
+    """Values as names: trimmed text in one Unicode form, whole floats as their digits, and null for no name."""
+    text = pc.utf8_trim(_as_text(values), SPACES)
+    text = _change_beyond_ascii(text, lambda name: unicodedata.normalize("NFC", name))
+    return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, pa.nulls(len(text), pa.string()))
+
+
+def fold_case(text: pa.Array) -> pa.Array:
+    return _change_beyond_ascii(pc.ascii_lower(text), column_key)
+
+
+def whole_numbers(values: pa.Array) -> Flags:
+    """Which of these numbers are integers that 64 bits hold."""
+    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return (numbers == np.floor(numbers)) & (np.abs(numbers) < 2.0**63)
+
+
+def dictionary_of(values: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return pc.dictionary_encode(values.cast(pa.string()) if pa.types.is_null(values.type) else values)
+
+
+def positions(values: pa.Array, among: pa.Array) -> Ids:
+    """Where each value is in `among`, or −1."""
+    return codes_of(pc.index_in(values, among, skip_nulls=True))
+
+
+def codes_of(indices: pa.Array) -> Ids:
+    """Arrow indices in NumPy, with −1 for null."""
+    return as_ids((indices.cast(pa.int32()).fill_null(-1) if indices.null_count else indices).to_numpy())
+
+
+def look_up(ids: Ids, indices: pa.Array) -> Ids:
+    """`ids[index]` for each index, and −1 for null."""
+    return np.append(ids, np.int32(-1)).take(codes_of(indices))
+
+
+def flags_of(mask: pa.Array) -> Flags:
+    """Arrow booleans in NumPy, with False for null."""
+    return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    try:
+        if pa.types.is_dictionary(values.type):
+            return _as_text(values.dictionary).take(values.indices)
+        if pa.types.is_floating(values.type):
+            digits = values.cast(pa.int64(), safe=False).cast(pa.string())
+            text = pc.if_else(whole_numbers(values), digits, values.cast(pa.string()))
+            return pc.if_else(pc.is_nan(values), pa.nulls(len(text), pa.string()), text)
+        if pa.types.is_decimal(values.type):
+            return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
+        if pa.types.is_timestamp(values.type):
+            return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(Z|[+-]\d+)?$", r"\1")
+        if isinstance(values, pa.ExtensionArray):
+            return pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
+        return values.cast(pa.string())
+    except pa.ArrowException as error:
+        raise InputError(f"Values of type {values.type} cannot be names: give text or numbers. ({error})") from None
+
+
+def _change_beyond_ascii(text: pa.Array, change: Callable[[str], str]) -> pa.Array:
+    # Arrow has no case folding, and its tables of Unicode differ from Python's, which reads the options.
+    chosen = flags_of(pc.invert(pc.string_is_ascii(text)))
+    if not chosen.any():
+        return text
+    return pc.replace_with_mask(text, chosen, pa.array(map(change, text.filter(chosen).to_pylist()), pa.string()))
