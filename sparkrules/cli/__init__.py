@@ -1,1 +1,5 @@
-"""The command line: parse, call the Python API, print."""
+"""The command line: it parses, calls the Python API and prints."""
+
+from sparkrules.cli.process import main
+
+__all__ = ["main"]

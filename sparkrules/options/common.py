@@ -10,7 +10,14 @@ from sparkrules.options.declaring import Options, choice, flag, option, repeatab
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(Options):
+class QuietOptions(Options):
+    """Running"""
+
+    quiet: bool = flag("Show no progress and no summary.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(QuietOptions):
     """Running"""
 
     engine: str = choice(("auto", "local", "spark"), "Where to count. auto is local unless Spark is in use.", "auto")
@@ -19,7 +26,6 @@ class RunOptions(Options):
     work_dir: str | None = option(values.text, "URI", "On Spark, stage the encoded rows here instead of caching them.")
     threads: int | None = option(values.positive, "N", "Threads in this process. Default: one for each core.")
     memory: int | None = option(values.size, "SIZE", "The memory budget. Default: a quarter of the machine's.")
-    quiet: bool = flag("Show no progress and no summary.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,19 @@
-"""What the commands return."""
+"""What the commands return. The methods are thin: each job has its own module, loaded when it is first used."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pyarrow as pa
+
+from sparkrules.results import display, exporting, storage
+from sparkrules.results.places import Location
+from sparkrules.results.wording import counted_rows
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+_PREVIEW_ROWS = 20
 
 
 @dataclass(eq=False, repr=False)
@@ -20,20 +30,95 @@ class Result:
     def __len__(self) -> int:
         return self.table.num_rows
 
-    def to_arrow(self) -> pa.Table:
-        def plain(kind: pa.DataType) -> pa.DataType:
-            encoded = pa.types.is_list(kind) and pa.types.is_dictionary(kind.value_type)
-            return pa.list_(kind.value_type.value_type) if encoded else kind
+    def __repr__(self) -> str:
+        lines = display.as_text(self._preview()) if len(self) else []
+        return "\n".join([*lines, self._caption()])
 
-        return self.table.cast(pa.schema([(column.name, plain(column.type)) for column in self.table.schema]))
+    def _repr_html_(self) -> str:
+        return display.as_html(self._preview(), self._caption())
+
+    def _preview(self) -> list[display.Column]:
+        return display.sheet(self.kind, self.table.slice(0, _PREVIEW_ROWS), self.options)
+
+    def _caption(self) -> str:
+        rows = counted_rows(self.kind, len(self))
+        return f"[the first {_PREVIEW_ROWS} of {rows}]" if len(self) > _PREVIEW_ROWS else f"[{rows}]"
+
+    def to_arrow(self) -> pa.Table:
+        return self.table.cast(exporting.plain_schema(self.table.schema))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> "polars.DataFrame":
+        import polars
+
+        return polars.DataFrame(self.to_arrow())
+
+    def to_spark(self, spark: Any = None) -> Any:
+        """A Spark DataFrame, in the given session or else the active one."""
+        from sparkrules.spark.frames import to_spark
+
+        return to_spark(self.to_arrow(), spark)
+
+    def save(self, path: Location, overwrite: bool = False) -> None:
+        """Write a result folder for `sparkrules.load`. It appears whole or not at all."""
+        facts = {"kind": self.kind, "options": self.options, "summary": self.summary, "levels": self.levels}
+        storage.write_folder(path, facts, {self.kind: self.table, **self.extras}, overwrite)
+
+    def export(self, path: Location, overwrite: bool = False) -> None:
+        """Write the table alone, as a .csv, .jsonl or .parquet file."""
+        exporting.export(self.table, path, overwrite)
+
+    def report(self, path: Location, overwrite: bool = False) -> None:
+        """Write one HTML page that works offline."""
+        from sparkrules.results.report import write_report
+
+        write_report(self, path, overwrite)
 
 
 class Rules(Result):
     kind = "rules"
 
+    def to_mlxtend(self) -> "pandas.DataFrame":
+        """The table that mlxtend's `association_rules` gives."""
+        from sparkrules.results.mlxtend_layout import rule_frame
+
+        return rule_frame(self.to_arrow(), self.summary["input"]["transactions"])
+
+    def recommend(self, baskets: Any, **options: Any) -> "Recommendations":
+        """The items that each basket lacks, each with the best rule that suggests it."""
+        from sparkrules.results.recommending import recommend
+
+        return recommend(self, baskets, **options)
+
+    def score(self, data: Any, **options: Any) -> "Rules":
+        """The same rules, with their counts and measures on other data."""
+        from sparkrules.results.scoring import score
+
+        return score(self, data, **options)
+
+    def recover(self) -> "Rules":
+        """Every rule that this basis stands for."""
+        from sparkrules.bases.recovery import recover
+
+        return recover(self)
+
 
 class Itemsets(Result):
     kind = "itemsets"
+
+    def to_mlxtend(self) -> "pandas.DataFrame":
+        """The table that mlxtend's `fpgrowth` gives with `use_colnames=True`."""
+        from sparkrules.results.mlxtend_layout import itemset_frame
+
+        return itemset_frame(self.to_arrow())
+
+
+class Recommendations(Result):
+    """A row for each basket and item: the basket's number or key, item, rank, antecedent, confidence, lift, ln_p."""
+
+    kind = "recommendations"
 
 
 class Forecast(Result):
@@ -42,3 +127,14 @@ class Forecast(Result):
 
 class Evaluation(Result):
     kind = "evaluation"
+
+
+def load(path: Location) -> Result:
+    """The result in a folder that `save` or `-o FOLDER` wrote."""
+    record, tables = storage.read_folder(path)
+    classes = {each.kind: each for each in (Rules, Itemsets, Recommendations, Forecast, Evaluation)}
+    try:
+        kind = record["kind"]
+        return classes[kind](tables.pop(kind), record["summary"], record["options"], record["levels"], tables)
+    except (KeyError, TypeError):
+        raise storage.damaged(path, "its run.json is incomplete") from None

@@ -1,0 +1,166 @@
+"""The commands. Each docstring is the command's help."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sparkrules
+from sparkrules.cli.generating import DeclaredCommand
+from sparkrules.cli.progress import showing_progress
+from sparkrules.cli.streams import emit, say
+from sparkrules.errors import InputError
+from sparkrules.options import commands as declared
+from sparkrules.options.common import InputOptions, QuietOptions
+from sparkrules.options.declaring import Options
+from sparkrules.options.output import DescriptionOptions, OutputOptions, PageOptions
+
+if TYPE_CHECKING:
+    from sparkrules.results.result import Result, Rules
+
+Given = dict[str, Any]
+
+
+class Program(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)  # In the order of use, not of the alphabet.
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(sparkrules.__version__, message="sparkrules %(version)s")
+def program() -> None:
+    """Find the few association rules that are real and not redundant.
+
+    Start with `sparkrules mine baskets.csv`. Each command has its own --help.
+    """
+
+
+def command(
+    *arguments: str, options: type[Options], output: type[Options] = OutputOptions
+) -> Callable[[Callable[..., None]], None]:
+    return lambda function: program.add_command(DeclaredCommand(function, arguments, options, output))
+
+
+@command("input", options=declared.MineOptions)
+def mine(data: str, options: Given, output: OutputOptions) -> None:
+    """Find significant, non-redundant rules.
+
+    INPUT is a file, a folder of part files, a quoted glob, or - for standard input. No option is needed.
+    """
+    _deliver(lambda: sparkrules.mine(data, **options), options, output, data)
+
+
+@command("input", options=declared.ItemsetOptions)
+def itemsets(data: str, options: Given, output: OutputOptions) -> None:
+    """Find frequent, closed or maximal itemsets, or generators.
+
+    It needs --min-support or --min-count; `forecast` helps to choose one.
+    """
+    _deliver(lambda: sparkrules.itemsets(data, **options), options, output, data)
+
+
+@command("input", options=declared.BasisOptions)
+def basis(data: str, options: Given, output: OutputOptions) -> None:
+    """Find the rules over a support and a confidence, or a basis of them.
+
+    It needs --min-support or --min-count; `forecast` helps to choose one.
+    """
+    _deliver(lambda: sparkrules.basis(data, **options), options, output, data)
+
+
+@command("result", options=QuietOptions)
+def recover(result: str, options: Given, output: OutputOptions) -> None:
+    """Rebuild every rule from a saved basis.
+
+    RESULT is a folder from `sparkrules basis -o FOLDER`. The transactions are not needed.
+    """
+    _deliver(lambda: _load_rules(result).recover(), options, output)
+
+
+@command("input", options=declared.ForecastOptions)
+def forecast(data: str, options: Given, output: OutputOptions) -> None:
+    """Tell how many rules each support and confidence would give."""
+    _deliver(lambda: sparkrules.forecast(data, **options), options, output, data)
+
+
+@command("input", options=declared.EvaluateOptions)
+def evaluate(data: str, options: Given, output: OutputOptions) -> None:
+    """Compare the redundancy modes on hold-out data."""
+    _deliver(lambda: sparkrules.evaluate(data, **options), options, output, data)
+
+
+@command("result", "input", options=InputOptions)
+def score(result: str, data: str, options: Given, output: OutputOptions) -> None:
+    """Recount saved rules on other data.
+
+    RESULT is a folder from `mine` or `basis` with -o FOLDER.
+    """
+    _deliver(lambda: _load_rules(result).score(data, **options), options, output, data)
+
+
+@command("result", "input", options=declared.RecommendOptions)
+def recommend(result: str, data: str, options: Given, output: OutputOptions) -> None:
+    """Suggest items that each basket lacks, from saved rules.
+
+    RESULT is a folder from `mine` or `basis` with -o FOLDER.
+    """
+    _deliver(lambda: _load_rules(result).recommend(data, **options), options, output, data)
+
+
+@command("result", options=QuietOptions, output=PageOptions)
+def report(result: str, options: Given, output: PageOptions) -> None:
+    """Write a saved result as one HTML page that works offline."""
+    with _working(options):
+        sparkrules.load(result).report(str(output.output), overwrite=output.overwrite)
+    if not options.get("quiet"):
+        say(f"Wrote {output.output}.")
+
+
+@command("input", options=InputOptions, output=DescriptionOptions)
+def describe(data: str, options: Given, output: DescriptionOptions) -> None:
+    """Show how the input is read: layout, rows, items, sizes."""
+    with _working(options), sparkrules.read(data, **options) as dataset:
+        from sparkrules.reading import describing
+
+        facts = describing.describe(dataset)
+    emit([json.dumps(facts), "\n"])
+
+
+def _load_rules(path: str) -> "Rules":
+    from sparkrules.results.result import Rules
+
+    result = sparkrules.load(path)
+    if not isinstance(result, Rules):
+        raise InputError(f"{path} holds {result.kind}, not rules. Save rules with `mine` or `basis` and -o FOLDER.")
+    return result
+
+
+def _under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+@contextmanager
+def _working(options: Given) -> Iterator[None]:
+    uses_spark = options.get("engine") == "spark" or {"master", "remote"} & options.keys() or _under_spark_submit()
+    own_process = click.get_current_context().obj
+    if own_process and not uses_spark:
+        # Arrow imports pandas wherever it is installed, which takes longer than mining a small file.
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    with showing_progress(bool(options.get("quiet"))):
+        yield
+
+
+def _deliver(compute: Callable[[], "Result"], options: Given, output: OutputOptions, data: str | None = None) -> None:
+    if output.output is None and _under_spark_submit():
+        raise InputError("Give -o PATH: spark-submit mixes its log into standard output.")
+    with _working(options):
+        from sparkrules.cli import delivering
+
+        delivering.check_output(output, [data, options.get("taxonomy")])
+        result = compute()
+        delivering.write(result, output)
+    delivering.show(result, output, quiet=bool(options.get("quiet")))

@@ -1,0 +1,69 @@
+"""The life of a command's process: streams, signals and exit codes."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from sparkrules.cli.commands import program
+from sparkrules.cli.streams import ClosedPipeError, say
+from sparkrules.errors import LimitError, SparkrulesError
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run one command. It returns when the command is done, and raises SystemExit with the code of a failure.
+
+    Without `argv` it reads `sys.argv`, and takes the process to be its own.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with _unwinding_on_sigterm():
+        code = _exit_code(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
+    if code:
+        raise SystemExit(code)
+
+
+def _exit_code(arguments: list[str], own_process: bool) -> int:
+    try:
+        with program.make_context("sparkrules", arguments, obj=own_process) as context:
+            program.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except SparkrulesError as error:
+        say(f"Error: {error}")
+        return error.exit_code
+    except MemoryError:
+        say("Error: The machine ran out of memory. Use stricter thresholds or a shorter --max-length.")
+        return LimitError.exit_code
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 128 + signal.SIGINT
+    except ClosedPipeError:
+        # The reader of standard output has all that it wants. Python's last flush must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        say(f"Error: {error}")
+        return 1
+    return 0
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Schedulers stop a job with SIGTERM. As an exception, it releases caches and half-written files on its way."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,40 @@
+"""The options that say where the command line puts a result."""
+
+from dataclasses import dataclass
+
+from sparkrules.options import values
+from sparkrules.options.declaring import Options, choice, flag, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteOptions(Options):
+    """Output"""
+
+    output: str | None = option(
+        values.text, "PATH", "Write a .csv, .jsonl or .parquet file or, with no ending, a result folder."
+    )
+    overwrite: bool = flag("Replace an existing file or result.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(WriteOptions):
+    """Output"""
+
+    format: str | None = choice(("table", "jsonl", "csv"), "What to print: a table to read (default), or every row.")
+    show: int | str | None = option(
+        values.positive_or_all, "K|all", "The most rows in the table. Default: 25 on a terminal, else 1000."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOptions(WriteOptions):
+    """Output"""
+
+    output: str | None = option(values.text, "FILE", "The .html file to write. Default: report.html.", "report.html")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescriptionOptions(Options):
+    """Output"""
+
+    format: str = choice(("table", "jsonl"), "What to print: text to read, or one JSON object.", "table")

@@ -1,0 +1,140 @@
+"""A result's table as CSV, JSON Lines or Parquet. Arrow builds the text a batch at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkrules.errors import InputError
+from sparkrules.results.places import Location, Place, writable
+from sparkrules.results.wording import CONTROL_CODES
+
+ENDINGS = (".csv", ".jsonl", ".parquet")
+_BATCH_ROWS = 1 << 15
+_ROW_GROUP_ROWS = 1 << 18
+_NEEDS_ESCAPE = f'["\\\\{CONTROL_CODES}]'
+#: A spreadsheet would run such a cell, or a terminal obey it. A leading quote marks the cells written as JSON.
+_UNSAFE_CELL = f'^\\s*[=+@"-]|[{CONTROL_CODES}]'
+
+
+def ending_of(path: Location) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def check_file(path: Location, overwrite: bool) -> Place:
+    if ending_of(path) not in ENDINGS:
+        raise InputError(
+            f"Cannot tell a format from {path}. End a file with .csv, .jsonl or .parquet; a result folder has no ending."
+        )
+    with writable(path) as place:
+        if place.names() is not None:
+            raise InputError(f"{path} is a folder, and a file never replaces one. Choose another name.")
+        if place.exists() and not overwrite:
+            raise InputError(f"{path} exists. Replace it with --overwrite, or choose another name.")
+    return place
+
+
+def export(table: pa.Table, path: Location, overwrite: bool) -> None:
+    with check_file(path, overwrite).writing() as stream:
+        if ending_of(path) == ".parquet":
+            write_parquet(table, stream)
+        else:
+            for piece in text_pieces(table, ending_of(path)[1:]):
+                stream.write(piece)
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    """The same columns, with names in place of dictionary codes."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_list(kind):
+            return pa.list_(plain(kind.value_type))
+        return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+    return pa.schema([(column.name, plain(column.type)) for column in schema])
+
+
+def write_parquet(table: pa.Table, stream: Any) -> None:
+    import pyarrow.parquet as pq
+
+    schema = plain_schema(table.schema)
+    with pq.ParquetWriter(stream, schema, write_page_checksum=True) as writer:
+        for batch in table.to_batches(_ROW_GROUP_ROWS):
+            writer.write_batch(batch.cast(schema))
+
+
+def text_pieces(table: pa.Table, format: str) -> Iterator[pa.Buffer]:
+    """Runs of whole `csv` or `jsonl` lines, in UTF-8."""
+    if format == "csv":
+        yield _csv_lines(pa.record_batch([pa.array([name]) for name in table.column_names], table.column_names))
+    batches = [batch for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
+    threads = min(pa.cpu_count(), 8)
+    with ThreadPoolExecutor(threads) as pool:
+        # A round at a time, so that text does not pile up before a slow reader.
+        for start in range(0, len(batches), threads):
+            yield from pool.map(_csv_lines if format == "csv" else _json_lines, batches[start : start + threads])
+
+
+def _csv_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    from pyarrow import csv
+
+    sink = pa.BufferOutputStream()
+    cells = pa.record_batch([_csv_cells(column) for column in batch.columns], batch.schema.names)
+    csv.write_csv(cells, sink, csv.WriteOptions(include_header=False))
+    return sink.getvalue()
+
+
+def _csv_cells(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type):
+        return _json(column)
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return pc.if_else(pc.match_substring_regex(column, _UNSAFE_CELL), _json(column), column)
+    return _finite(column) if pa.types.is_floating(column.type) else column
+
+
+def _json_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    parts = []
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        parts += [f"{',' if parts else '{'}{json.dumps(name)}:", _json(column).fill_null("null")]
+    lines = _joined(*parts, "}\n")
+    _, offsets, text = lines.buffers()
+    return text[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
+
+
+def _json(column: pa.Array) -> pa.Array:
+    """Each value as JSON text. Nulls stay null."""
+    kind = column.type
+    if pa.types.is_list(kind):
+        starts = pc.subtract(column.offsets, column.offsets[0])
+        return _joined("[", pc.binary_join(pa.ListArray.from_arrays(starts, _json(column.flatten())), ","), "]")
+    if pa.types.is_dictionary(kind):
+        few_names = len(column.dictionary) < len(column)
+        return _json(column.dictionary).take(column.indices) if few_names else _json(column.dictionary_decode())
+    if pa.types.is_floating(kind):
+        return _finite(column).cast(pa.string())  # The shortest digits that read back as the same float.
+    text = column.cast(pa.string())
+    return text if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else _joined('"', _escaped(text), '"')
+
+
+def _escaped(text: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(text, _NEEDS_ESCAPE)).as_py():
+        return text
+    names = text.dictionary_encode()
+    escaped = [re.sub(_NEEDS_ESCAPE, lambda c: json.dumps(c[0])[1:-1], name) for name in names.dictionary.to_pylist()]
+    return pa.array(escaped, pa.string()).take(names.indices)
+
+
+def _finite(column: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_finite(column), column, None)
+
+
+def _joined(*parts: Any) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
