@@ -65,7 +65,7 @@ def itemsets(data: str, options: Given, output: OutputOptions) -> None:
 
 @command("input", options=declared.BasisOptions)
 def basis(data: str, options: Given, output: OutputOptions) -> None:
-    """Find the rules over a support and a confidence, or a basis of them.
+    """Find rules by support and confidence, or a basis of them.
 
     It needs --min-support or --min-count; `forecast` helps to choose one.
     """
