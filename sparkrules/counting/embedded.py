@@ -62,7 +62,7 @@ class EmbeddedEngine:
         return self._block.pairs(min_count)
 
     def count(self, batches: Sequence[Candidates]) -> list[Counts]:
-        return [self._block.count(batch) for batch in batches]
+        return self._block.count_all(batches)
 
     def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
         return self._run.map(function, parts)

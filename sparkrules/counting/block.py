@@ -1,0 +1,82 @@
+"""A block of rows that can be counted. Both engines count through this."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Ids, Lists, as_counts, as_ids, even_cuts, offsets_of
+from sparkrules.counting.engine import Candidates, Pairs, Recoding
+from sparkrules.counting.index import Index, build_index, take_census
+from sparkrules.counting.kernels import TILE_WORDS, Scratch, count_candidates, count_pairs
+from sparkrules.running import Run
+
+_SQUEEZED_WORDS = 1 << 18
+_PAIR_BUFFER = 1 << 18
+
+
+class Block:
+    def __init__(self, baskets: Lists, recoding: Recoding, run: Run) -> None:
+        self._baskets, self._run = Lists.of(*baskets), run
+        self._recoding = Recoding(Lists.of(*recoding.targets), recoding.items)
+        self._census = take_census(self._baskets, self._recoding, run)
+        self.item_counts: Counts = self._census.item_counts.sum(axis=0)
+
+    @cached_property
+    def _index(self) -> Index:
+        return build_index(self._baskets, self._recoding, self._census, self._run)
+
+    def pairs(self, min_count: int, first: int = 0, last: int | None = None) -> Pairs:
+        """The lists of `Engine.pairs` for the items `first … last`."""
+        index, items = self._index, self._recoding.items
+        last = items if last is None else last
+        lengths = np.zeros(items, np.int64)
+
+        def count(cut: tuple[int, int]) -> list[tuple[Ids, Counts]]:
+            tally, touched = np.zeros(items, np.int64), np.zeros(-(-items // 64), np.uint64)
+            partners, counts = (np.empty(_PAIR_BUFFER + items, kind) for kind in (np.int32, np.int64))
+            start, stop, found = first + cut[0], first + cut[1], []
+            while start < stop:
+                start, size = count_pairs(index, start, stop, int(min_count), tally, touched, lengths, partners, counts)
+                found.append((partners[:size].copy(), counts[:size].copy()))
+                # Each pair is held twice while the parts are joined.
+                self._run.budget.require(12 * int(lengths.sum()) if start < stop else 24 * size, "Counting pairs")
+            return found
+
+        work = index.item_offsets[first : last + 1] - index.item_offsets[first]
+        cuts = even_cuts(work, self._run.parts(work[-1], 100_000))
+        found = [(as_ids([]), as_counts([])), *(piece for part in self._run.map(count, cuts) for piece in part)]
+        partners, counts = (np.concatenate(column) for column in zip(*found, strict=True))
+        return Pairs(Lists(offsets_of(lengths[first:last]), partners), counts)
+
+    def count(self, candidates: Candidates) -> Counts:
+        return self.count_all([candidates])[0]
+
+    def count_all(self, batches: Sequence[Candidates]) -> list[Counts]:
+        index, items = self._index, self._recoding.items
+        answers = [np.zeros(batch.size, np.int64) for batch in batches]
+        total = sum(batch.size for batch in batches)
+        parts = self._run.parts(total * (index.words + 50), 500_000)
+        tasks = [
+            (number, cut)
+            for number, batch in enumerate(batches)
+            if batch.size
+            for cut in even_cuts(batch.extensions.offsets, round(parts * batch.size / total))
+        ]
+
+        def count(task: tuple[int, tuple[int, int]]) -> None:
+            number, (start, stop) = task
+            prefixes, extensions, misses = batches[number]
+            scratch = Scratch(
+                np.full(items, -1, np.int64),
+                np.empty(items, np.int32),
+                np.empty(items, np.uint64),
+                np.empty(max(_SQUEEZED_WORDS, 4 * items), np.uint64),
+                np.empty(prefixes.shape[1] * TILE_WORDS, np.uint64),
+            )
+            count_candidates(
+                index, as_ids(prefixes), *Lists.of(*extensions), misses, start, stop, scratch, answers[number]
+            )
+
+        self._run.map(count, tasks)
+        return answers

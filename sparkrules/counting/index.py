@@ -1,0 +1,137 @@
+"""The rows of a block in the three forms that counting needs: by row, by item, and as bitmaps."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from sparkrules.arrays import Counts, Ids, Lists, Words, even_cuts, offsets_of
+from sparkrules.compiling import kernel
+from sparkrules.counting.engine import Recoding
+from sparkrules.running import Run
+
+#: An item gets a bitmap when it is in at least one row of each word, on average.
+_ROWS_PER_WORD = 64
+#: Rows are turned into columns and back in runs of this many items, which stay in the cache.
+_RUN_ITEMS = 1 << 15
+
+
+class Index(NamedTuple):
+    row_offsets: Counts
+    #: The items of each row, ascending.
+    row_items: Ids
+    item_offsets: Counts
+    #: The rows of each item, ascending.
+    item_rows: Ids
+    #: `words` words for each item from `first_dense` up. Items come rarest first.
+    bitmaps: Words
+    first_dense: int
+    words: int
+
+
+class Census(NamedTuple):
+    """The sizes that an index will have, for the row ranges that threads will fill."""
+
+    cuts: list[tuple[int, int]]
+    item_counts: Counts
+    row_lengths: Ids
+
+
+def take_census(baskets: Lists, recoding: Recoding, run: Run) -> Census:
+    parts = min(run.threads, run.parts(len(baskets.values), 50_000))
+    # Whole words, so that no two threads write to one.
+    bounds = sorted({start & -64 for start, _ in even_cuts(baskets.offsets, parts)} | {0, baskets.size})
+    cuts = list(zip(bounds, bounds[1:], strict=False))
+    census = Census(cuts, np.zeros((len(cuts), recoding.items), np.int64), np.empty(baskets.size, np.int32))
+
+    def tally(part: int) -> None:
+        last_row = np.full(recoding.items, -1, np.int32)
+        _tally(*baskets, *recoding.targets, *cuts[part], last_row, census.item_counts[part], census.row_lengths)
+
+    run.map(tally, range(len(cuts)))
+    return census
+
+
+def build_index(baskets: Lists, recoding: Recoding, census: Census, run: Run) -> Index:
+    counts = census.item_counts.sum(axis=0)
+    cells, words = int(counts.sum()), -(-baskets.size // 64)
+    dense = int(np.count_nonzero(counts >= baskets.size / _ROWS_PER_WORD))
+    run.budget.require(8 * (cells + dense * words + 2 * baskets.size), "Indexing the rows")
+    row_items, item_rows = np.empty(cells, np.int32), np.empty(cells, np.int32)
+    bitmaps = np.zeros(dense * words, np.uint64)
+    row_offsets, item_offsets = offsets_of(census.row_lengths), offsets_of(counts)
+    index = Index(row_offsets, row_items, item_offsets, item_rows, bitmaps, recoding.items - dense, words)
+    item_cursors = item_offsets[:-1] + np.cumsum(census.item_counts, axis=0) - census.item_counts
+    row_cursors = row_offsets.copy()
+
+    def fill(part: int) -> None:
+        last_row, cursors = np.full(recoding.items, -1, np.int32), item_cursors[part]
+        _fill(*baskets, *recoding.targets, *census.cuts[part], last_row, cursors, cursors.copy(), row_cursors, index)
+
+    run.map(fill, range(len(census.cuts)))
+    return index
+
+
+@kernel
+def _tally(
+    offsets: Counts,
+    items: Ids,
+    target_offsets: Counts,
+    targets: Ids,
+    start: int,
+    stop: int,
+    last_row: Ids,
+    counts: Counts,
+    lengths: Ids,
+) -> None:
+    for row in range(start, stop):
+        length = 0
+        for cell in range(uint64(offsets[row]), uint64(offsets[row + 1])):
+            source = uint64(items[cell])
+            for at in range(uint64(target_offsets[source]), uint64(target_offsets[source + uint64(1)])):
+                item = uint64(targets[at])
+                if last_row[item] != row:
+                    last_row[item] = row
+                    counts[item] += 1
+                    length += 1
+        lengths[row] = length
+
+
+@kernel
+def _fill(
+    offsets: Counts,
+    items: Ids,
+    target_offsets: Counts,
+    targets: Ids,
+    start: int,
+    stop: int,
+    last_row: Ids,
+    written: Counts,
+    read: Counts,
+    row_cursors: Counts,
+    index: Index,
+) -> None:
+    """Deals each run of rows out to its items, then reads the items back in order, which sorts every row."""
+    item_rows, row_items, bitmaps = index.item_rows, index.row_items, index.bitmaps
+    run_start = offsets[start]
+    for row in range(start, stop):
+        for cell in range(uint64(offsets[row]), uint64(offsets[row + 1])):
+            source = uint64(items[cell])
+            for at in range(uint64(target_offsets[source]), uint64(target_offsets[source + uint64(1)])):
+                target = uint64(targets[at])
+                if last_row[target] != row:
+                    last_row[target] = row
+                    item_rows[uint64(written[target])] = row
+                    written[target] += 1
+        if row + 1 < stop and offsets[row + 1] - run_start < max(_RUN_ITEMS, 8 * len(read)):
+            continue
+        run_start = offsets[row + 1]
+        for item in range(len(read)):
+            bitmap = (item - index.first_dense) * index.words
+            for at in range(uint64(read[item]), uint64(written[item])):
+                holder = uint64(item_rows[at])
+                row_items[uint64(row_cursors[holder])] = item
+                row_cursors[holder] += 1
+                if bitmap >= 0:
+                    bitmaps[uint64(bitmap) + (holder >> uint64(6))] |= uint64(1) << (holder & uint64(63))
+            read[item] = written[item]

@@ -1,0 +1,211 @@
+"""The counting loops. Each takes the cheaper of two ways for each first item: whole bitmaps, or only that item's rows.
+
+Positions are cast to `uint64` in the hot loops, which spares Numba's test for negative indices.
+"""
+
+from typing import NamedTuple
+
+from numpy import uint64
+
+from sparkrules.arrays import Counts, Ids, Words
+from sparkrules.compiling import helper, kernel
+from sparkrules.counting.index import Index
+from sparkrules.intrinsics import count_ones, lowest_one
+
+#: Bitmaps are swept in tiles of this many words, which keeps a group's working set in the cache.
+TILE_WORDS = 512
+#: What it costs to reach a row and to read an item of it, in ANDs of one word.
+_ROW_COST, _CELL_COST = 20, 2
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    #: Where the bitmap of each item in use starts, else −1.
+    places: Counts
+    needed: Ids
+    #: For each item, its bits in the 64 rows being squeezed.
+    gathered: Words
+    squeezed: Words
+    #: The AND of the first 1, 2, … items of the current prefix.
+    stack: Words
+
+
+@helper
+def and_count(first: Words, second: Words) -> int:
+    total = 0
+    for word in range(len(first)):
+        total += count_ones(first[word] & second[word])
+    return total
+
+
+@kernel
+def count_pairs(
+    index: Index,
+    start: int,
+    stop: int,
+    min_count: int,
+    tally: Counts,
+    touched: Words,
+    lengths: Counts,
+    partners: Ids,
+    counts: Counts,
+) -> tuple[int, int]:
+    """The frequent partners of the items from `start` on, until the buffers are full. Gives the next item and the pairs found."""
+    items, words, found = len(tally), index.words, 0
+    row_offsets, row_items, item_rows = index.row_offsets, index.row_items, index.item_rows
+    mean_length = len(row_items) / max(1, len(row_offsets) - 1)
+    for item in range(start, stop):
+        if found + items > len(partners):
+            return item, found
+        first, last, before = index.item_offsets[item], index.item_offsets[item + 1], found
+        row_cost = (last - first) * (_ROW_COST + _CELL_COST * min(mean_length, items - item))
+        sparse = row_cost < 8 * (items - item)
+        if item >= index.first_dense and (items - item) * words < row_cost:
+            sparse = False
+            own = index.bitmaps[(item - index.first_dense) * words :][:words]
+            for other in range(item + 1, items):
+                tally[other] = and_count(own, index.bitmaps[(other - index.first_dense) * words :])
+        elif last - first >= min_count:
+            for at in range(first, last):
+                cell = row_offsets[uint64(item_rows[uint64(at)] + 1)] - 1
+                while row_items[uint64(cell)] != item:
+                    partner = uint64(row_items[uint64(cell)])
+                    tally[partner] += 1
+                    if sparse:
+                        touched[partner >> uint64(6)] |= uint64(1) << (partner & uint64(63))
+                    cell -= 1
+        for word in range(item >> 6, len(touched)):
+            bits = touched[uint64(word)] if sparse else ~uint64(0)
+            touched[uint64(word)] = 0
+            while bits:
+                other = 64 * word + lowest_one(bits)
+                if other >= items:
+                    break
+                bits &= bits - uint64(1)
+                partners[uint64(found)], counts[uint64(found)] = other, tally[uint64(other)]
+                found += tally[uint64(other)] >= min_count
+                tally[uint64(other)] = 0
+        lengths[item] = found - before
+    return stop, found
+
+
+@kernel
+def count_candidates(
+    index: Index,
+    prefixes: Ids,
+    offsets: Counts,
+    extensions: Ids,
+    misses: bool,
+    start: int,
+    stop: int,
+    scratch: Scratch,
+    answers: Counts,
+) -> None:
+    """Adds to `answers` for the prefixes `start … stop`, taking those with one first item together."""
+    places, needed = scratch.places, scratch.needed
+    mean_length = len(index.row_items) / max(1, len(index.row_offsets) - 1)
+    while start < stop:
+        root, end, sweeps, used, lowest = prefixes[start, 0], start, 0, 0, len(places)
+        while end < stop and prefixes[end, 0] == root:
+            if offsets[end] < offsets[end + 1]:
+                sweeps += 1
+                used = _note(prefixes[end], places, needed, used)
+                used = _note(extensions[offsets[end] : offsets[end + 1]], places, needed, used)
+            end += 1
+        for item in needed[:used]:
+            lowest = min(lowest, item)
+        holders = index.item_rows[index.item_offsets[root] : index.item_offsets[root + 1]]
+        sweeps += (offsets[end] - offsets[start]) // (4 if misses else 1)
+        squeezed_words = (len(holders) + 63) >> 6
+        squeeze_cost = len(holders) * (_ROW_COST + _CELL_COST * min(mean_length, len(places) - lowest))
+        squeeze = lowest < index.first_dense or squeeze_cost < sweeps * (index.words - squeezed_words)
+        words = squeezed_words if squeeze else index.words
+        tile = min(TILE_WORDS, len(scratch.squeezed) // max(1, used)) if squeeze else TILE_WORDS
+        for first in range(0, words if used else 0, tile):
+            width = min(tile, words - first)
+            for slot in range(used):
+                places[needed[slot]] = slot * width if squeeze else (needed[slot] - index.first_dense) * words + first
+            if squeeze:
+                _squeeze(index, holders[64 * first : 64 * (first + width)], lowest, needed[:used], scratch)
+            bitmaps = scratch.squeezed if squeeze else index.bitmaps
+            _sweep(bitmaps, width, prefixes, offsets, extensions, misses, start, end, places, scratch.stack, answers)
+        for item in needed[:used]:
+            places[item] = -1
+        start = end
+
+
+@helper
+def _note(items: Ids, places: Counts, needed: Ids, used: int) -> int:
+    for item in items:
+        if places[uint64(item)] < 0:
+            places[item], needed[used] = 0, item
+            used += 1
+    return used
+
+
+@helper
+def _squeeze(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: Scratch) -> None:
+    """Bitmaps of the needed items over only the rows `holders`."""
+    gathered, row_offsets, row_items = scratch.gathered, index.row_offsets, index.row_items
+    for item in needed:
+        gathered[item] = 0
+    for word in range((len(holders) + 63) >> 6):
+        bit = uint64(1)
+        for row in holders[64 * word : 64 * word + 64]:
+            first, cell = row_offsets[uint64(row)], row_offsets[uint64(row + 1)] - 1
+            while cell >= first and row_items[uint64(cell)] >= lowest:
+                gathered[uint64(row_items[uint64(cell)])] |= bit
+                cell -= 1
+            bit <<= uint64(1)
+        for item in needed:
+            scratch.squeezed[uint64(scratch.places[uint64(item)] + word)] = gathered[uint64(item)]
+            gathered[uint64(item)] = 0
+
+
+@helper
+def _sweep(
+    bitmaps: Words,
+    width: int,
+    prefixes: Ids,
+    offsets: Counts,
+    extensions: Ids,
+    misses: bool,
+    start: int,
+    stop: int,
+    places: Counts,
+    stack: Words,
+    answers: Counts,
+) -> None:
+    length, words, previous = prefixes.shape[1], uint64(width), -1
+    top = uint64((length - 1) * width)
+    for word in range(words):
+        stack[word] = bitmaps[uint64(places[prefixes[start, 0]]) + word]
+    for prefix in range(start, stop):
+        first, last = uint64(offsets[uint64(prefix)]), uint64(offsets[uint64(prefix + 1)])
+        if first == last:
+            continue
+        shared = 1
+        while (
+            previous >= 0
+            and shared < length
+            and prefixes[uint64(prefix), uint64(shared)] == prefixes[uint64(previous), uint64(shared)]
+        ):
+            shared += 1
+        previous = prefix
+        for depth in range(shared, length):
+            below, here = uint64((depth - 1) * width), uint64(depth * width)
+            place = uint64(places[uint64(prefixes[uint64(prefix), uint64(depth)])])
+            for word in range(words):
+                stack[here + word] = stack[below + word] & bitmaps[place + word]
+        for at in range(first, last):
+            place, total = uint64(places[uint64(extensions[at])]), 0
+            if misses:
+                for word in range(words):
+                    if stack[top + word] & ~bitmaps[place + word]:
+                        total = 1
+                        break
+            else:
+                for word in range(words):
+                    total += count_ones(stack[top + word] & bitmaps[place + word])
+            answers[at] += total

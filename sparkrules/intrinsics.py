@@ -1,0 +1,57 @@
+"""Processor operations that Numba has no name for. Only compiled code can call them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+@intrinsic
+def count_ones(context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
+def lowest_one(context: Any, word: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
+def product_gap(context: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`a·b − c·d` as a float, rounded only after the subtraction."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        gap = builder.sub(_product(builder, values[:2], 128), _product(builder, values[2:], 128))
+        # LLVM would call a library for the 128-bit conversion, so convert the halves.
+        low = builder.trunc(gap, ir.IntType(64))
+        high = builder.ashr(builder.sub(gap, builder.sext(low, gap.type)), gap.type(64))
+        low, high = (builder.sitofp(half, ir.DoubleType()) for half in (low, builder.trunc(high, low.type)))
+        return builder.fadd(builder.fmul(high, high.type(2.0**64)), low)
+
+    return types.float64(*[types.int64] * 4), emit
+
+
+@intrinsic
+def product_reaches(context: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> Any:
+    """Whether `a·b·c ≥ d·e·f`, exactly."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.icmp_signed(">=", _product(builder, values[:3], 256), _product(builder, values[3:], 256))
+
+    return types.boolean(*[types.int64] * 6), emit
+
+
+def _product(builder: Any, factors: Any, bits: int) -> Any:
+    product, *others = (builder.sext(factor, ir.IntType(bits)) for factor in factors)
+    for factor in others:
+        product = builder.mul(product, factor)
+    return product

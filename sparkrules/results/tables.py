@@ -1,0 +1,50 @@
+"""Arrow tables of rules and itemsets, built from arrays of ids."""
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.arrays import Counts, Flags, Lists
+from sparkrules.errors import LimitError
+from sparkrules.running import Run
+from sparkrules.significance.measures import measure_all
+
+
+def item_lists(names: pa.Array, lists: Lists) -> pa.ListArray:
+    """The lists as names. They stay dictionary-encoded, so a long name costs nothing for each use."""
+    if len(lists.values) >= 2**31:
+        raise LimitError("The result would list over 2 billion items, which is the limit. Raise a threshold.")
+    items = pa.DictionaryArray.from_arrays(pa.array(lists.values), names, safe=False)
+    offsets = pa.py_buffer(lists.offsets.astype(np.int32))
+    return pa.ListArray.from_buffers(pa.list_(items.type), lists.size, [None, offsets], children=[items])
+
+
+def itemset_table(names: pa.Array, rows: int, itemsets: Lists, counts: Counts) -> pa.Table:
+    return pa.table({"items": item_lists(names, itemsets), "count": counts, "support": counts / rows})
+
+
+def rule_table(
+    names: pa.Array,
+    rows: int,
+    antecedents: Lists,
+    consequents: Lists,
+    negated: Flags,
+    count: Counts,
+    antecedent_count: Counts,
+    consequent_count: Counts,
+    run: Run | None = None,
+) -> pa.Table:
+    """For a negated rule, `count` and `consequent_count` are about the item's absence."""
+    measures = measure_all(rows, antecedent_count, consequent_count, count, run or Run())
+    measures["ln_p"] = measures.pop("fisher")
+    return pa.table(
+        {
+            "antecedent": item_lists(names, antecedents),
+            "consequent": item_lists(names, consequents),
+            "negated": pa.array(negated, pa.bool_()),
+            "count": count,
+            "antecedent_count": antecedent_count,
+            "consequent_count": consequent_count,
+            "support": count / rows,
+            **{name: pa.array(values, from_pandas=True) for name, values in measures.items()},
+        }
+    )

@@ -1,0 +1,105 @@
+"""The one-sided Fisher test, as ln p.
+
+A table is `(rows, left, right, both)`: all rows, those with the antecedent, with the consequent, and with the two.
+"""
+
+from math import lgamma, log, log1p, pi
+
+import numpy as np
+
+from sparkrules.arrays import Floats
+from sparkrules.compiling import helper, kernel
+from sparkrules.intrinsics import product_gap
+
+_TABULATED = 1 << 20
+#: ln x! − (x ln x − x), for the small x where Stirling's series is not yet exact.
+_SMALL_REMAINDERS = np.array([lgamma(x + 1) - (x * log(x) - x if x else 0) for x in range(64)])
+
+
+@helper
+def ln_p(rows: int, left: int, right: int, both: int) -> float:
+    """ln of the chance of `both` or more, under independence."""
+    left_only, right_only, neither = left - both, right - both, rows - left - right + both
+    if both == 0 or neither == 0:
+        return 0.0
+    if product_gap(rows, both, left, right) > 0:
+        return _ln_tail(both, left_only, right_only, neither)
+    # Below the mean it is the other tail that falls off.
+    return log1p(-np.exp(_ln_tail(left_only + 1, both - 1, neither - 1, right_only + 1)))
+
+
+@helper
+def _ln_tail(a: int, b: int, c: int, d: int) -> float:
+    """ln of the chance of the cells `[[a, b], [c, d]]` or of a larger `a`.
+
+    The first term is in Loader's saddle-point form. Differences of `lgamma` lose five digits by 10^10 rows.
+    """
+    rows = a + b + c + d
+    excess = product_gap(a, d, b, c) / rows
+    first = -_remainder(rows)
+    for margin in (a + b, c + d, a + c, b + d):
+        first += _remainder(margin)
+    for seen, row, column, gap in (
+        (a, a + b, a + c, excess),
+        (b, a + b, b + d, -excess),
+        (c, c + d, a + c, -excess),
+        (d, c + d, b + d, excess),
+    ):
+        first -= _remainder(seen) + _deviance(seen, row / rows * column, gap)
+    term = total = 1.0
+    for step in range(min(b, c)):
+        term *= float(b - step) * (c - step) / (float(a + step + 1) * (d + step + 1))
+        total += term
+        if term < 1e-17 * total:
+            break
+    return min(0.0, first + log(total))
+
+
+@helper
+def _remainder(x: int) -> float:
+    if x < len(_SMALL_REMAINDERS):
+        return _SMALL_REMAINDERS[x]
+    inverse = 1 / x
+    square = inverse * inverse
+    return 0.5 * log(2 * pi * x) + inverse * (1 / 12 - square * (1 / 360 - square / 1260))
+
+
+@helper
+def _deviance(seen: int, expected: float, gap: float) -> float:
+    """`seen·ln(seen / expected) − gap`, where `gap = seen − expected`."""
+    if seen == 0:
+        return expected
+    ratio = gap / (seen + expected)
+    if abs(ratio) > 0.02:
+        return seen * log(seen / expected) - gap
+    square = ratio * ratio
+    return gap * ratio + 2 * seen * ratio * square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square / 9)))
+
+
+def log_factorials(rows: int) -> Floats:
+    """The look-up table that the cheap bounds take."""
+    table = np.empty(min(rows, _TABULATED) + 1)
+    _tabulate(table)
+    return table
+
+
+@kernel
+def _tabulate(table: Floats) -> None:
+    for x in range(len(table)):
+        table[x] = lgamma(x + 1.0)
+
+
+@helper
+def _ln_factorial(table: Floats, x: int) -> float:
+    return table[np.uint64(x)] if x < len(table) else lgamma(x + 1.0)
+
+
+@helper
+def ln_p_floor(table: Floats, rows: int, left: int, right: int, both: int) -> float:
+    """A cheap number that ln p is never below: the first term of its sum, less what rounding could add."""
+    whole = _ln_factorial(table, rows)
+    margins = _ln_factorial(table, left) + _ln_factorial(table, rows - left)
+    margins += _ln_factorial(table, right) + _ln_factorial(table, rows - right)
+    cells = _ln_factorial(table, both) + _ln_factorial(table, left - both)
+    cells += _ln_factorial(table, right - both) + _ln_factorial(table, rows - left - right + both)
+    return margins - whole - cells - 4e-15 * whole

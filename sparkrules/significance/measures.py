@@ -1,0 +1,107 @@
+"""The measures of a rule. Inside the search less is better, so all but Fisher's are negated there."""
+
+from fractions import Fraction
+from math import ceil, inf
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Floats, as_counts, even_cuts
+from sparkrules.compiling import helper, kernel
+from sparkrules.intrinsics import product_gap, product_reaches
+from sparkrules.options.commands import MEASURES
+from sparkrules.running import Run
+from sparkrules.significance.fisher import ln_p, ln_p_floor
+
+FISHER, CONFIDENCE, LIFT, LEVERAGE, CHI2 = range(len(MEASURES))
+TIE = 1e-9
+
+Ratio = tuple[int, int]
+
+
+def ratio_of(threshold: Fraction | None) -> Ratio:
+    """A minimum as two 64-bit integers. One with too many digits for that is rounded up at the 18th."""
+    threshold = min(threshold or Fraction(0), Fraction(2**62))
+    if max(threshold.numerator, threshold.denominator) > 2**62:
+        denominator = 2**62 // ceil(threshold)
+        return ceil(threshold * denominator), denominator
+    return threshold.numerator, threshold.denominator
+
+
+def loosened(limit: float, ties: float = 1) -> float:
+    """The worst score that ties with `limit`."""
+    return limit + ties * TIE * max(1.0, abs(limit))
+
+
+@helper
+def at_most(score: float, other: float) -> bool:
+    return score <= other + TIE * max(1.0, abs(other))
+
+
+@helper
+def meets(rows: int, left: int, right: int, both: int, confidence: Ratio, lift: Ratio) -> bool:
+    """Whether a rule has at least this confidence and lift, exactly."""
+    return product_gap(both, confidence[1], left, confidence[0]) >= 0 and product_reaches(
+        rows, both, lift[1], left, right, lift[0]
+    )
+
+
+@helper
+def score(measure: int, rows: int, left: int, right: int, both: int) -> float:
+    return ln_p(rows, left, right, both) if measure == FISHER else _plain_score(measure, rows, left, right, both)
+
+
+@helper
+def score_floor(measure: int, factorials: Floats, rows: int, left: int, right: int, both: int) -> float:
+    """A cheap bound for the tables with lift above 1 and at most `both` rows in common."""
+    if product_gap(rows, both, left, right) <= 0:
+        return inf
+    if measure == FISHER:
+        return ln_p_floor(factorials, rows, left, right, both)
+    return _plain_score(measure, rows, left, right, both)
+
+
+@helper
+def conditional_floor(measure: int, factorials: Floats, hits: int, avoided: int) -> float:
+    """The best score of any table with at most `hits` rows that have both sides, and `avoided` that have neither."""
+    if measure == FISHER:
+        return ln_p_floor(factorials, hits + avoided, hits, hits, hits)
+    if measure == CONFIDENCE:
+        return -1.0
+    return -0.25 if measure == LEVERAGE else -1.0 - avoided if measure == LIFT else -1.0 * (hits + avoided)
+
+
+@helper
+def _plain_score(measure: int, rows: int, left: int, right: int, both: int) -> float:
+    if measure == CHI2 and product_gap(rows, both, left, right) < 0:
+        return 0.0
+    value = _value(measure, rows, left, right, both)
+    return -value if value == value else inf
+
+
+@helper
+def _value(measure: int, rows: int, left: int, right: int, both: int) -> float:
+    """A zero denominator always meets a zero numerator here, and gives NaN."""
+    if measure == CONFIDENCE:
+        return both / left
+    if measure == LIFT:
+        return float(rows) * both / (float(left) * right)
+    gap = product_gap(rows, both, left, right)
+    if measure == LEVERAGE:
+        return gap / (float(rows) * rows)
+    return rows * gap * gap / (float(left) * (rows - left) * right * (rows - right))
+
+
+def measure_all(rows: int, left: Counts, right: Counts, both: Counts, run: Run) -> dict[str, Floats]:
+    """Every measure of each table, by name. `fisher` is ln p, and NaN stands for an undefined value."""
+    values, counts = np.empty((len(MEASURES), len(both))), [as_counts(column) for column in (left, right, both)]
+    cuts = even_cuts(np.arange(len(both) + 1), run.parts(len(both), 5000))
+    run.map(lambda cut: _measure_all(int(rows), *counts, *cut, values), cuts)
+    return dict(zip(MEASURES, values, strict=True))
+
+
+@kernel
+def _measure_all(rows: int, left: Counts, right: Counts, both: Counts, start: int, stop: int, values: Floats) -> None:
+    for rule in range(start, stop):
+        values[FISHER, rule] = ln_p(rows, left[rule], right[rule], both[rule])
+        for measure in range(CONFIDENCE, len(values)):
+            values[measure, rule] = _value(measure, rows, left[rule], right[rule], both[rule])

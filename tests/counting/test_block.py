@@ -1,0 +1,91 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from sparkrules.arrays import Lists
+from sparkrules.counting.block import Block
+from sparkrules.counting.embedded import Transactions
+from sparkrules.counting.engine import Candidates, Recoding
+from sparkrules.counting.itemsets import count_itemsets
+from sparkrules.running import Run
+from sparkrules.vocabulary import Vocabulary
+
+# Rows, items and the commonest item's share: one word, sparse rows, dense bitmaps, several tiles.
+SHAPES = [(1, 3, 0.9), (70, 12, 0.9), (3000, 700, 0.02), (5000, 40, 0.6), (80_000, 25, 0.9)]
+
+
+def random_matrix(rng, rows, items, commonest):
+    return rng.random((rows, items)) < np.geomspace(commonest / 300, commonest, items)
+
+
+def lists_of(matrix):
+    return Lists.of(np.r_[0, np.cumsum(matrix.sum(axis=1))], np.nonzero(matrix)[1])
+
+
+def block_of(matrix, threads=2):
+    items = matrix.shape[1]
+    return Block(lists_of(matrix), Recoding.choosing(np.arange(items), items), Run(threads))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("min_count", [1, 4])
+def test_pairs(shape, min_count):
+    matrix = random_matrix(np.random.default_rng(1), *shape)
+    expected = np.triu(matrix.T.astype(float) @ matrix, 1)
+    expected[expected < min_count] = 0
+    for first, last in [(0, None), (1, shape[1] - 1)]:
+        partners, counts = block_of(matrix).pairs(min_count, first, last)
+        rows, columns = np.nonzero(expected[first:last])
+        assert (partners.owners().tolist(), partners.values.tolist()) == (rows.tolist(), columns.tolist())
+        assert counts.tolist() == expected[first:last][rows, columns].tolist()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("length", [1, 2, 3])
+@pytest.mark.parametrize("among", [6, 1000])
+def test_counts_and_misses(shape, length, among):
+    rng = np.random.default_rng(length)
+    matrix = random_matrix(rng, *shape)
+    items = np.arange(shape[1])[-among:]
+    prefixes = np.unique(np.sort(rng.choice(items, (60, length)), axis=1), axis=0).astype(np.int32)
+    extensions = [rng.choice(items, rng.integers(0, 12)).tolist() for _ in prefixes]
+    holders = [matrix[:, prefix].all(axis=1) for prefix in prefixes]
+    cells = [matrix[rows, item] for rows, more in zip(holders, extensions, strict=True) for item in more]
+    block, candidates = block_of(matrix), Candidates(prefixes, Lists.from_lists(extensions))
+    assert block.count(candidates).tolist() == [column.sum() for column in cells]
+    assert (block.count(candidates._replace(misses=True)) == 0).tolist() == [column.all() for column in cells]
+
+
+def test_a_recoding_merges_and_drops_items():
+    recoding = Recoding(Lists.from_lists([[0, 2], [1, 2], []]), 3)
+    block = Block(Lists.from_lists([[1, 0], [2], [], [1]]), recoding, Run(1))
+    assert block.item_counts.tolist() == [1, 2, 2]
+    assert block.pairs(1).counts.tolist() == [1, 1, 2]
+
+
+def test_a_block_with_no_rows():
+    block = block_of(np.zeros((0, 3), bool))
+    assert block.pairs(1).partners.lengths.tolist() == [0, 0, 0]
+    assert block.count(Candidates(np.array([[0]], np.int32), Lists.from_lists([[1, 2]]))).tolist() == [0, 0]
+
+
+def test_any_itemsets():
+    rng = np.random.default_rng(2)
+    matrix = rng.random((300, 9)) < 0.6
+    itemsets = [rng.permutation(9)[: rng.integers(0, 6)].tolist() for _ in range(80)]
+    dataset = Transactions(lists_of(matrix), Vocabulary(pa.array(range(9))))
+    counts = count_itemsets(dataset, Lists.from_lists(itemsets), Run())
+    assert counts.tolist() == [matrix[:, items].all(axis=1).sum() for items in itemsets]
+
+
+def test_a_split_ignores_the_order_of_rows():
+    rng = np.random.default_rng(3)
+    matrix = rng.random((2000, 4)) < 0.5
+    parts = [
+        Transactions(lists_of(rows), Vocabulary(pa.array(range(4)))).split(0.3, seed)
+        for rows, seed in [(matrix, 1), (rng.permutation(matrix), 1), (matrix, 2)]
+    ]
+    first, shuffled, other_seed = (sorted(train.baskets.to_lists()) for train, _ in parts)
+    assert first == shuffled != other_seed
+    assert 520 < len(first) < 680
+    assert sorted(first + parts[0][1].baskets.to_lists()) == sorted(lists_of(matrix).to_lists())
