@@ -16,8 +16,7 @@ from sparkrules.results.places import Location, Place, writable
 from sparkrules.results.wording import CONTROL_CODES
 
 ENDINGS = (".csv", ".jsonl", ".parquet")
-_BATCH_ROWS = 1 << 15
-_ROW_GROUP_ROWS = 1 << 18
+_TEXT_BATCH_BYTES, _ROW_GROUP_BYTES = 2 << 20, 16 << 20
 _NEEDS_ESCAPE = f'["\\\\{CONTROL_CODES}]'
 #: A spreadsheet would run such a cell, or a terminal obey it. A leading quote marks the cells written as JSON.
 _UNSAFE_CELL = f'^\\s*[=+@"-]|[{CONTROL_CODES}]'
@@ -29,9 +28,7 @@ def ending_of(path: Location) -> str:
 
 def check_file(path: Location, overwrite: bool) -> Place:
     if ending_of(path) not in ENDINGS:
-        raise InputError(
-            f"Cannot tell a format from {path}. End a file with .csv, .jsonl or .parquet; a result folder has no ending."
-        )
+        raise InputError(f"{path} must end in .csv, .jsonl or .parquet. A result folder has no ending.")
     with writable(path) as place:
         if place.names() is not None:
             raise InputError(f"{path} is a folder, and a file never replaces one. Choose another name.")
@@ -65,7 +62,7 @@ def write_parquet(table: pa.Table, stream: Any) -> None:
 
     schema = plain_schema(table.schema)
     with pq.ParquetWriter(stream, schema, write_page_checksum=True) as writer:
-        for batch in table.to_batches(_ROW_GROUP_ROWS):
+        for batch in _batches(table, _ROW_GROUP_BYTES):
             writer.write_batch(batch.cast(schema))
 
 
@@ -73,7 +70,7 @@ def text_pieces(table: pa.Table, format: str) -> Iterator[pa.Buffer]:
     """Runs of whole `csv` or `jsonl` lines, in UTF-8."""
     if format == "csv":
         yield _csv_lines(pa.record_batch([pa.array([name]) for name in table.column_names], table.column_names))
-    batches = [batch for batch in table.to_batches(_BATCH_ROWS) if batch.num_rows]
+    batches = _batches(table, _TEXT_BATCH_BYTES)
     threads = min(pa.cpu_count(), 8)
     with ThreadPoolExecutor(threads) as pool:
         # A round at a time, so that text does not pile up before a slow reader.
@@ -81,32 +78,34 @@ def text_pieces(table: pa.Table, format: str) -> Iterator[pa.Buffer]:
             yield from pool.map(_csv_lines if format == "csv" else _json_lines, batches[start : start + threads])
 
 
-def _csv_lines(batch: pa.RecordBatch) -> pa.Buffer:
-    from pyarrow import csv
+def _batches(table: pa.Table, size: int) -> list[pa.RecordBatch]:
+    """Cut by bytes and not by rows, since one row may hold thousands of items."""
+    rows = max(1, size * len(table) // max(1, table.nbytes))
+    return [batch for batch in table.to_batches(rows) if batch.num_rows]
 
-    sink = pa.BufferOutputStream()
-    cells = pa.record_batch([_csv_cells(column) for column in batch.columns], batch.schema.names)
-    csv.write_csv(cells, sink, csv.WriteOptions(include_header=False))
-    return sink.getvalue()
+
+def _csv_lines(batch: pa.RecordBatch) -> pa.Buffer:
+    # Arrow's own writer gives 1 for 1.0, and readers that guess types from the first rows then fail on 0.98.
+    parts = [part for column in batch.columns for part in (",", _csv_cells(column).fill_null(""))]
+    return _text_of(_joined(*parts[1:], "\n"))
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:
-    if pa.types.is_list(column.type):
+    if _is_bare(column.type):
         return _json(column)
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pc.if_else(pc.match_substring_regex(column, _UNSAFE_CELL), _json(column), column)
-    return _finite(column) if pa.types.is_floating(column.type) else column
+    if pa.types.is_list(column.type):
+        text = _json(column)
+    else:
+        text = column.cast(pa.string())
+        text = pc.if_else(pc.match_substring_regex(text, _UNSAFE_CELL), _json(text), text)
+    return _joined('"', pc.replace_substring(text, '"', '""'), '"')
 
 
 def _json_lines(batch: pa.RecordBatch) -> pa.Buffer:
-    parts = []
+    parts: list[Any] = []
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         parts += [f"{',' if parts else '{'}{json.dumps(name)}:", _json(column).fill_null("null")]
-    lines = _joined(*parts, "}\n")
-    _, offsets, text = lines.buffers()
-    return text[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
+    return _text_of(_joined(*parts, "}\n"))
 
 
 def _json(column: pa.Array) -> pa.Array:
@@ -119,9 +118,9 @@ def _json(column: pa.Array) -> pa.Array:
         few_names = len(column.dictionary) < len(column)
         return _json(column.dictionary).take(column.indices) if few_names else _json(column.dictionary_decode())
     if pa.types.is_floating(kind):
-        return _finite(column).cast(pa.string())  # The shortest digits that read back as the same float.
+        return _decimals(column)
     text = column.cast(pa.string())
-    return text if pa.types.is_integer(kind) or pa.types.is_boolean(kind) else _joined('"', _escaped(text), '"')
+    return text if _is_bare(kind) else _joined('"', _escaped(text), '"')
 
 
 def _escaped(text: pa.Array) -> pa.Array:
@@ -132,8 +131,22 @@ def _escaped(text: pa.Array) -> pa.Array:
     return pa.array(escaped, pa.string()).take(names.indices)
 
 
-def _finite(column: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_finite(column), column, None)
+def _decimals(column: pa.Array) -> pa.Array:
+    """The shortest digits that read back as the same float, and as a float. What is not finite is null."""
+    # Measures are ratios of counts, so they repeat, and finding the digits costs more than finding the repeats.
+    numbers = pc.if_else(pc.is_finite(column), column, None).dictionary_encode()
+    text = numbers.dictionary.cast(pa.string())
+    whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+    return pc.if_else(whole, _joined(text, ".0"), text).take(numbers.indices)
+
+
+def _is_bare(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+
+
+def _text_of(lines: pa.Array) -> pa.Buffer:
+    _, offsets, text = lines.buffers()
+    return text[: int(np.frombuffer(offsets, np.int32)[len(lines)])]
 
 
 def _joined(*parts: Any) -> pa.Array:

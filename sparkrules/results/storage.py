@@ -39,16 +39,17 @@ def write_folder(path: Location | Place, facts: dict[str, Any], tables: dict[str
     folder = check_folder(path, overwrite)
     earlier = folder.names()
     subfolder = f"tables-{secrets.token_hex(8)}"
-    files = {name: {"path": f"{subfolder}/{name}.parquet", "rows": len(table)} for name, table in tables.items()}
+    paths = {name: f"{subfolder}/{name}.parquet" for name in tables}
+    files = {name: {"path": paths[name], "rows": len(table)} for name, table in tables.items()}
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "sparkrules": __version__, **facts, "tables": files}
     text = json.dumps(record, indent=2, default=lambda number: number.item()) + "\n"
     try:
         for name, table in tables.items():
-            with (folder / files[name]["path"]).writing() as stream:
+            with (folder / paths[name]).writing() as stream:
                 write_parquet(table, stream)
         # Another run may have finished here meanwhile, and swept this one's tables away as leftovers.
         check_folder(path, overwrite)
-        if not all((folder / file["path"]).exists() for file in files.values()):
+        if not all((folder / file).exists() for file in paths.values()):
             raise InputError(f"Another run wrote {path} at the same time. Give each run a folder of its own.")
         with (folder / _RECORD).writing() as stream:
             stream.write(text.encode())

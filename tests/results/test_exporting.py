@@ -1,0 +1,141 @@
+import csv
+import io
+import json
+import math
+
+import polars
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sparkrules import InputError
+from sparkrules.results import exporting
+from sparkrules.results.result import Recommendations
+from tests.results.samples import AWKWARD_NAMES, coded, rules_of
+
+
+def text_of(table, format):
+    return b"".join(piece.to_pybytes() for piece in exporting.text_pieces(table, format)).decode()
+
+
+def read_back(table, format):
+    text = text_of(table, format)
+    if format == "jsonl":
+        return [json.loads(line) for line in text.splitlines()]
+
+    def value(name, cell):
+        if not cell:
+            return None
+        plain_text = table[name].type == pa.string() and not cell.startswith('"')
+        return cell if plain_text else json.loads(cell)
+
+    return [{name: value(name, cell) for name, cell in row.items()} for row in csv.DictReader(io.StringIO(text))]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {
+                "items": st.lists(st.text() | st.sampled_from(AWKWARD_NAMES), max_size=3),
+                "item": st.none() | st.text(min_size=1) | st.sampled_from(AWKWARD_NAMES),
+                "count": st.none() | st.integers(-(2**63), 2**63 - 1),
+                "measure": st.none() | st.floats(allow_nan=False, allow_infinity=False),
+            }
+        ),
+        max_size=8,
+    )
+)
+def test_text_reads_back_with_the_same_values(format, rows):
+    kinds = {"items": pa.list_(pa.string()), "item": pa.string(), "count": pa.int64(), "measure": pa.float64()}
+    table = pa.Table.from_pylist(rows, pa.schema(kinds))
+    assert repr(read_back(table, format)) == repr(table.to_pylist())
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+@pytest.mark.parametrize("names", [AWKWARD_NAMES, [-3, 0, 7, 2**40]])
+def test_batches_chunks_and_slices_keep_every_row_in_order(format, names, monkeypatch):
+    monkeypatch.setattr(exporting, "_TEXT_BATCH_BYTES", 900)
+    lists = [[names[(row + step) % len(names)] for step in range(row % 4)] for row in range(300)]
+    table = pa.table({"items": pa.chunked_array([coded(lists[:70]), coded(lists[70:])]), "count": range(300)})
+    assert read_back(table.slice(5), format) == table.to_pylist()[5:]
+
+
+def test_no_cell_is_a_formula_and_no_line_holds_a_control_code():
+    table = pa.table({"=key": AWKWARD_NAMES, "item": pa.array(AWKWARD_NAMES).dictionary_encode()})
+    table = table.append_column("antecedent", coded([[name] for name in AWKWARD_NAMES]))
+    text = text_of(table, "csv")
+    cells = [cell for row in csv.reader(io.StringIO(text)) for cell in row]
+    assert len(cells) == 3 * (len(AWKWARD_NAMES) + 1)
+    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
+    assert all(line.isprintable() for line in (text + text_of(table, "jsonl")).split("\n"))
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_a_measure_that_is_not_finite_is_null(format):
+    table = pa.table({"count": [1, 2, 3], "lift": [math.nan, math.inf, None]})
+    assert [row["lift"] for row in read_back(table, format)] == [None] * 3
+
+
+@pytest.mark.parametrize(("name", "read"), [("r.csv", polars.read_csv), ("r.jsonl", polars.read_ndjson)])
+def test_a_reader_that_guesses_from_the_first_rows_sees_floats(tmp_path, name, read):
+    confidences = [1.0] * 500 + [0.98]
+    rules_of([["a"]] * 501, [["b"]] * 501, confidence=confidences).export(tmp_path / name)
+    assert read(tmp_path / name)["confidence"].to_list() == confidences
+
+
+def test_parquet_holds_plain_lists_and_only_the_names_in_use(tmp_path):
+    rules = rules_of([["unused name"], AWKWARD_NAMES], [["a"], ["b"]])
+    rules.table = rules.table.slice(1)
+    rules.export(tmp_path / "rules.parquet")
+    stored = pq.read_table(tmp_path / "rules.parquet")
+    assert stored.equals(rules.to_arrow())
+    assert stored["antecedent"].type == pa.list_(pa.string())
+    assert b"unused name" not in (tmp_path / "rules.parquet").read_bytes()
+
+
+def test_no_rows_leave_the_columns(tmp_path):
+    rules = rules_of([], [])
+    for name in ("r.csv", "r.jsonl", "r.parquet"):
+        rules.export(tmp_path / name)
+    assert next(csv.reader([(tmp_path / "r.csv").read_text()])) == rules.table.column_names
+    assert (tmp_path / "r.jsonl").read_bytes() == b""
+    assert pq.read_table(tmp_path / "r.parquet").equals(rules.to_arrow())
+
+
+def test_keys_of_other_types_are_written_as_text():
+    table = pa.table({"day": pa.array([0], pa.date32()), "shop": pa.array(["a"], pa.large_string())})
+    assert read_back(Recommendations(table, {}, {}).table, "jsonl") == [{"day": "1970-01-01", "shop": "a"}]
+    assert text_of(table, "csv") == '"day","shop"\n"1970-01-01","a"\n'
+
+
+def test_a_file_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path, monkeypatch):
+    path, rules = tmp_path / "rules.csv", rules_of([["a"]], [["b"]])
+    path.write_text("earlier")
+    with pytest.raises(InputError, match="--overwrite"):
+        rules.export(path)
+
+    def failing(table, format):
+        yield b"half"
+        raise OSError("disk full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(exporting, "text_pieces", failing)
+        with pytest.raises(OSError, match="disk full"):
+            rules.export(path, overwrite=True)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("rules.csv", "earlier")]
+    rules.export(path, overwrite=True)
+    assert path.read_text().startswith('"antecedent"')
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("r.txt", "must end in"), ("folder.csv", "is a folder"), ("file/r.csv", "Cannot write")]
+)
+def test_bad_targets_are_refused(tmp_path, name, cause):
+    (tmp_path / "folder.csv").mkdir()
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=cause):
+        rules_of([["a"]], [["b"]]).export(tmp_path / name, overwrite=True)
