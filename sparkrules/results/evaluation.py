@@ -1,0 +1,109 @@
+"""The redundancy modes side by side: mined on one part of the rows, and scored on the other."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import stdtrit
+
+from sparkrules.counting.dataset import Dataset
+from sparkrules.errors import InputError, LimitError
+from sparkrules.opening import opened
+from sparkrules.options.commands import REDUNDANCY_MODES, EvaluateOptions
+from sparkrules.results.result import Evaluation, Rules
+from sparkrules.results.scoring import score_dataset
+from sparkrules.results.summary import summarise
+from sparkrules.running import Run, log
+from sparkrules.significance.mining import mine_dataset
+
+_FIGURES = ("rules", "holdout_ln_p", "itemsets_counted", "seconds")
+_CUTS = {
+    "cut_by_top": "--top hides how many rules each mode keeps. To see them, give --max-ln-p or --top all.",
+    "cut_by_max_length": "--max-length cut some searches short. Longer rules need a higher one, or all.",
+}
+
+
+def evaluate(data: Any, **options: Any) -> Evaluation:
+    """A row for each redundancy mode, or for the one given, with means over random splits and their 95% intervals."""
+    parsed = EvaluateOptions.parse(options)
+    modes = (parsed.redundancy,) if options.get("redundancy") else REDUNDANCY_MODES
+    run = Run(parsed.threads, parsed.memory)
+    with opened(data, parsed, run) as dataset:
+        trials = list(_trials(dataset, modes, parsed, run))
+        notes = [note for cut, note in _CUTS.items() if any(trial[cut] for trial in trials)]
+        if any(not trial["rules"] for trial in trials):
+            notes.append("Some splits gave no rules. They are left out of the mean hold-out ln p.")
+        summary = summarise("evaluate", dataset, run, evaluation=len(modes), splits=parsed.splits, notes=notes)
+
+    table: dict[str, Any] = {"redundancy": modes}
+    for figure in _FIGURES:
+        intervals = [_interval([trial[figure] for trial in trials if trial["redundancy"] == mode]) for mode in modes]
+        for ending, values in zip(("", "_low", "_high"), zip(*intervals, strict=True), strict=True):
+            table[figure + ending] = pa.array(values, pa.float64())
+    columns = [("split", pa.int64()), ("redundancy", pa.string()), *((figure, pa.float64()) for figure in _FIGURES)]
+    used = {**parsed.to_json(), "redundancy": options.get("redundancy")}
+    return Evaluation(
+        pa.table(table), summary, used, extras={"splits": pa.Table.from_pylist(trials, pa.schema(columns))}
+    )
+
+
+def _trials(dataset: Dataset, modes: tuple[str, ...], options: EvaluateOptions, run: Run) -> Iterator[dict[str, Any]]:
+    """The figures of each mode on each split."""
+    seeds = np.random.default_rng(options.seed)
+    for split in range(options.splits):
+        training, holdout = dataset.split(options.train_share, int(seeds.integers(2**62)))
+        with training, holdout:
+            if not training.rows or not holdout.rows:
+                raise InputError(
+                    f"Splitting {dataset.rows:,} rows left one part empty. Give more, or a --train-share nearer 0.5."
+                )
+            if split == 0:  # Untimed, or the first mode would pay for loading the compiled code.
+                _mine(training, modes[0], options, run)
+            for done, mode in enumerate(modes, split * len(modes)):
+                run.progress("Evaluating", done, options.splits * len(modes))
+                rules, seconds = _mine(training, mode, options, run)
+                ln_p = score_dataset(rules, holdout, options, _SilentRun(run)).table["ln_p"].to_numpy()
+                yield {
+                    **{cut: rules.summary.get(cut) for cut in _CUTS},
+                    "split": split,
+                    "redundancy": mode,
+                    "rules": len(rules),
+                    "holdout_ln_p": ln_p.mean() if len(ln_p) else None,
+                    "itemsets_counted": rules.summary["itemsets_counted"],
+                    "seconds": seconds,
+                }
+        log.info(f"Split {split + 1} of {options.splits}: mined {training.rows:,} rows, held out {holdout.rows:,}")
+
+
+def _mine(training: Dataset, mode: str, options: EvaluateOptions, run: Run) -> tuple[Rules, float]:
+    own = _SilentRun(run)
+    try:
+        return mine_dataset(training, replace(options, redundancy=mode), own), own.seconds
+    except LimitError as error:
+        raise type(error)(f"In mode {mode}: {error} --redundancy evaluates one mode alone.") from None
+
+
+def _interval(figures: list[float | None]) -> tuple[float | None, float | None, float | None]:
+    """The mean of the known figures, and the ends of its 95% Student interval."""
+    known = np.array([figure for figure in figures if figure is not None], np.float64)
+    if len(known) < 2:
+        return known[0] if len(known) else None, None, None
+    reach = stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / math.sqrt(len(known))
+    return known.mean(), known.mean() - reach, known.mean() + reach
+
+
+class _SilentRun(Run):
+    """One of many searches: it shares the budget, has its own clock, and keeps its levels out of the log."""
+
+    def __init__(self, whole: Run) -> None:
+        super().__init__(whole.threads, whole.budget.limit)
+        self.budget = whole.budget
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        pass
+
+    def end_level(self, level: int, **counts: int) -> None:
+        pass
