@@ -29,6 +29,10 @@ def ending_of(path: Location) -> str:
 def check_file(path: Location, overwrite: bool) -> Place:
     if ending_of(path) not in ENDINGS:
         raise InputError(f"{path} must end in .csv, .jsonl or .parquet. A result folder has no ending.")
+    return check_free(path, overwrite)
+
+
+def check_free(path: Location, overwrite: bool) -> Place:
     with writable(path) as place:
         if place.names() is not None:
             raise InputError(f"{path} is a folder, and a file never replaces one. Choose another name.")
