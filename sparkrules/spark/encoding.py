@@ -1,0 +1,136 @@
+"""Baskets of names to blocks of ids in the executors.
+
+The input is read once, into drafts: pieces that each number their own names. Only the names go to the driver, which
+makes the vocabulary, and the drafts are then renumbered and spread evenly.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from sparkrules.arrays import Counts, Ids, Lists, as_ids
+from sparkrules.counting.embedded import Transactions
+from sparkrules.errors import InputError
+from sparkrules.options.common import InputOptions
+from sparkrules.reading import limits
+from sparkrules.reading.names import build_vocabulary, list_offsets, without_repeats
+from sparkrules.spark import blocks
+from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, packed, unpacked
+from sparkrules.spark.dataset import SparkDataset
+from sparkrules.spark.failures import CHANGED_INPUT
+from sparkrules.spark.frames import Batches, collect, from_blobs
+from sparkrules.spark.keeping import Kept
+from sparkrules.spark.session import executor_cores
+from sparkrules.vocabulary import Vocabulary, codes_of, dictionary_of, positions
+
+#: From the distinct raw names and how often each occurs: the vocabulary, the id of each or −1, and notes.
+Naming = Callable[[pa.Array, Counts], tuple[Vocabulary, Ids, list[str]]]
+
+_DRAFT_SIZE = 1 << 17
+#: Up to this many names of all drafts are merged on the driver, which saves a shuffle.
+_FEW_NAMES = 200_000
+
+
+def from_frame(
+    frame: DataFrame, options: InputOptions, summary: dict[str, Any], columns: Sequence[str] = ()
+) -> SparkDataset:
+    """From an `items` column with a list of raw names for each transaction. The table layout gives its `columns`."""
+    return encode(
+        frame, lambda names, counts: build_vocabulary(names, options, columns, counts), summary, options.work_dir
+    )
+
+
+def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: str | None) -> SparkDataset:
+    frame = frame.select("items")
+    schema = (
+        f"{LISTS_SCHEMA}, size long, longest long, names {frame.schema[0].dataType.simpleString()}, counts array<long>"
+    )
+    with closing(Kept(frame.mapInArrow(_draft, schema), work_dir)) as drafts, ExitStack() as on_failure:
+        sizes = collect(drafts.frame.selectExpr("spark_partition_id()", "rows", "size", "longest", "size(names)"))
+        places, rows, ids, longest, names = (column.to_numpy() for column in sizes.columns)
+        if not rows.sum():
+            raise InputError(f"{summary.get('source', 'The input')} holds no transactions.")
+        raw_names, counts = _distinct_names(drafts.frame, few=names.sum() <= _FEW_NAMES)
+        vocabulary, raw_ids, notes = naming(raw_names, counts)
+
+        spread = _spread(drafts.frame.select("rows", "lengths", "ids", "names"), places, rows + ids, len(vocabulary))
+        final = spread.mapInArrow(partial(_renumber, raw_names, raw_ids), BLOCK_SCHEMA)
+        summary = {**summary, "notes": [*summary.get("notes", ()), *notes]}
+        dataset = SparkDataset(final, vocabulary, min(int(longest.max()), len(vocabulary)), summary, work_dir)
+        on_failure.enter_context(dataset)
+        if dataset.rows != rows.sum() or not dataset.item_counts.all():
+            raise InputError(CHANGED_INPUT)
+        on_failure.pop_all()
+    return dataset
+
+
+def hand_over(spark: SparkSession, transactions: Transactions, work_dir: str | None) -> SparkDataset:
+    """Rows that the embedded reader has read."""
+    rows = [block_of(block) for block in blocks.cut(transactions.baskets, executor_cores(spark))]
+    frame, longest = from_blobs(spark, rows, BLOCK_SCHEMA), len(transactions.size_counts)
+    return SparkDataset(frame, transactions.vocabulary, longest, transactions.summary, work_dir)
+
+
+def _distinct_names(drafts: DataFrame, few: bool) -> tuple[pa.Array, Counts]:
+    names = drafts.selectExpr("inline(arrays_zip(names, counts))")
+    if not few:
+        names = names.groupBy("names").sum("counts").limit(limits.MAX_ITEMS + 1)
+    table = collect(names)
+    coded = dictionary_of(table.column(0))
+    limits.check_items(len(coded.dictionary))
+    counts = np.zeros(len(coded.dictionary), np.int64)
+    np.add.at(counts, codes_of(coded.indices), table.column(1).to_numpy())
+    return coded.dictionary, counts
+
+
+def _spread(drafts: DataFrame, places: Ids, sizes: Counts, items: int) -> DataFrame:
+    """A partition for each core, or as many as keep them small. Drafts that lie about so already stay in place."""
+    cores, width = executor_cores(drafts.sparkSession), np.min_scalar_type(items).itemsize
+    rounds = -(-int(sizes.sum()) * width // (cores * blocks.PARTITION_BYTES))
+    wanted, loads = min(len(sizes), rounds * cores), np.bincount(places, sizes)
+    if len(loads) <= max(3 * cores, wanted) and loads.max() <= 1.5 * sizes.sum() / wanted:
+        return drafts
+    return drafts.repartition(wanted)
+
+
+# The rest runs in the executors.
+
+
+def _draft(batches: Batches) -> Batches:
+    for batch in batches:
+        offsets = list_offsets(batch.column(0))
+        for start, stop in blocks.cuts(offsets, _DRAFT_SIZE):
+            lists = batch.column(0)[start:stop]
+            coded = dictionary_of(lists.flatten())
+            _require_text(coded.dictionary)
+            baskets = Lists(list_offsets(lists), codes_of(coded.indices))
+            baskets = baskets.keep(baskets.values >= 0) if coded.null_count else baskets
+            counts = np.bincount(baskets.values, minlength=len(coded.dictionary))
+            names = (pa.ListArray.from_arrays([0, len(counts)], each) for each in (coded.dictionary, pa.array(counts)))
+            yield as_batch(*packed(baskets), len(baskets.values), int(baskets.lengths.max()), *names)
+
+
+def _require_text(names: pa.Array) -> None:
+    try:
+        names.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError("An item name is not UTF-8 text. Read the input with its own encoding (--encoding).") from None
+
+
+def _renumber(raw_names: pa.Array, raw_ids: Ids, batches: Batches) -> Batches:
+    def pieces() -> Iterator[Lists]:
+        for batch in batches:
+            places = positions(batch["names"].flatten(), raw_names)
+            if (places < 0).any():
+                raise InputError(CHANGED_INPUT)
+            for start, draft in zip(list_offsets(batch["names"]), unpacked(batch), strict=False):
+                ids = raw_ids[places[start : start + draft.values.max(initial=0) + 1]]
+                yield without_repeats(Lists(draft.offsets, as_ids(ids[draft.values])))
+
+    for block in blocks.joined(pieces()):
+        yield as_batch(*block_of(block))

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from sparkrules.errors import InputError
+from sparkrules.opening import spark_session
+from sparkrules.options.common import InputOptions
+from sparkrules.running import Run
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.spark)
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One session for all tests, started as the command starts it."""
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    try:
+        session = spark_session(None, InputOptions(master="local[2]"), Run(memory=2 << 30))
+    except InputError as error:
+        pytest.fail(f"{error} To leave these tests out, run pytest -m 'not spark'.", pytrace=False)
+    session.conf.set("spark.sql.shuffle.partitions", "4")
+    return session
+
+
+@pytest.fixture(autouse=True)
+def nothing_stays_cached(request):
+    if "spark" not in request.fixturenames:
+        yield
+        return
+    cache = request.getfixturevalue("spark")._jsparkSession.sharedState().cacheManager()
+    yield
+    released = cache.isEmpty()
+    cache.clearCache()
+    assert released
