@@ -25,8 +25,8 @@ def lose_one_partition(spark):
     """Drops a cached block, as the death of its executor would."""
     context = spark.sparkContext
     cached = max(context._jsc.getPersistentRDDs().keys())
-    jvm = context._jvm.org.apache.spark
-    jvm.SparkEnv.get().blockManager().removeBlock(jvm.storage.RDDBlockId(cached, 0), True)
+    block = context._jvm.org.apache.spark.storage.RDDBlockId(cached, 0)
+    context._jsc.sc().env().blockManager().removeBlock(block, True)
 
 
 def test_nulls_repeats_and_spellings(spark):
