@@ -1,6 +1,7 @@
 """The array types that all layers share."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -93,11 +94,11 @@ class Lists(NamedTuple):
         return Lists(offsets_of(wanted)[self.offsets], self.values[wanted])
 
     def to_lists(self) -> list[list[int]]:
-        return [self.values[start:stop].tolist() for start, stop in zip(self.offsets, self.offsets[1:], strict=False)]
+        return [self.values[start:stop].tolist() for start, stop in pairwise(self.offsets)]
 
 
 def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
     """At most `parts` non-empty ranges of lists, with about as many values in each."""
     inner = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] / parts)).tolist() if parts > 1 else []
     bounds = sorted({0, *inner, len(offsets) - 1})
-    return list(zip(bounds, bounds[1:], strict=False))
+    return list(pairwise(bounds))

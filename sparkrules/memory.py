@@ -35,6 +35,11 @@ class Budget:
         if self.used() + size > self.limit:
             raise MemoryLimitError(f"{purpose} would pass the memory budget of {readable_size(self.limit)}.")
 
+    def foresee(self, size: float, done: float, purpose: str) -> None:
+        """Refuse early when the share `done` of a job took `size`, and the whole would be several budgets."""
+        if size > self.limit / 16 and size > 4 * self.limit * done:
+            self.require(size / max(done, 1e-9), purpose)
+
     def _default_limit(self) -> int:
         machine, held = psutil.virtual_memory(), self._process.memory_info()
         limits = [machine.total // 4, machine.available * 3 // 4]

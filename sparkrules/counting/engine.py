@@ -36,7 +36,7 @@ class Candidates(NamedTuple):
     """Itemsets to count: row `i` of `prefixes` with each item of list `i` of `extensions`.
 
     Counting is fastest when the prefixes are sorted and each starts with its rarest item. With `misses`, an answer is
-    0 if every row that holds the prefix holds the extension too, and otherwise positive. Either kind adds up over blocks.
+    0 if every row that holds the prefix holds the extension too, and otherwise positive. Both add up over blocks.
     """
 
     prefixes: Ids
@@ -81,4 +81,4 @@ class Engine(Protocol):
         """For each batch, an answer for each extension."""
 
     def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
-        """`function` of each part, in order. All three pickle. `steps` estimates the subset look-ups of the whole job."""
+        """`function` of each part, in order. All three pickle. `steps` estimates the job's subset look-ups."""

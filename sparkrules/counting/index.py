@@ -1,5 +1,6 @@
 """The rows of a block in the three forms that counting needs: by row, by item, and as bitmaps."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def take_census(baskets: Lists, recoding: Recoding, run: Run) -> Census:
     parts = min(run.threads, run.parts(len(baskets.values), 50_000))
     # Whole words, so that no two threads write to one.
     bounds = sorted({start & -64 for start, _ in even_cuts(baskets.offsets, parts)} | {0, baskets.size})
-    cuts = list(zip(bounds, bounds[1:], strict=False))
+    cuts = list(pairwise(bounds))
     census = Census(cuts, np.zeros((len(cuts), recoding.items), np.int64), np.empty(baskets.size, np.int32))
 
     def tally(part: int) -> None:

@@ -51,7 +51,7 @@ def count_pairs(
     partners: Ids,
     counts: Counts,
 ) -> tuple[int, int]:
-    """The frequent partners of the items from `start` on, until the buffers are full. Gives the next item and the pairs found."""
+    """Lists frequent partners from item `start` until the buffers fill. Gives the next item and the number listed."""
     items, words, found = len(tally), index.words, 0
     row_offsets, row_items, item_rows = index.row_offsets, index.row_items, index.item_rows
     mean_length = len(row_items) / max(1, len(row_offsets) - 1)

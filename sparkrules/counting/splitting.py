@@ -21,7 +21,7 @@ def row_hashes(baskets: Lists) -> Words:
 
 
 def training_rows(baskets: Lists, share: float, seed: int) -> Flags:
-    """Draws each row with chance `share`. Equal rows draw by their rank, so all copies of a row must be in `baskets`."""
+    """Draws each row with chance `share`. Equal rows draw by their rank, so pass all copies of a row together."""
     hashes = row_hashes(baskets)
     order = np.argsort(hashes)
     ordered = hashes[order]

@@ -1,0 +1,191 @@
+"""From one level to the candidates of the next, and from counted candidates to that level."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids, even_cuts, offsets_of
+from sparkrules.compiling import kernel
+from sparkrules.counting.engine import Candidates, Pairs
+from sparkrules.lattice.level import Level, seek
+from sparkrules.running import Run
+
+#: The most joins to try at once. It bounds the memory that candidates take, however many a level has.
+ROUND = 1 << 21
+
+
+class Joined(NamedTuple):
+    """The candidates that extend a range of a level."""
+
+    first: int
+    candidates: Candidates
+    #: For each candidate, its links but the last, which is its prefix.
+    links: Ids
+
+
+def join(level: Level, run: Run, *, subsets: bool) -> Iterator[tuple[list[Joined], float]]:
+    """Rounds of candidates, each with the share of the level done. With `subsets`, only those whose subsets are all here."""
+    prefixes = int(level.links.max(initial=0) if subsets else level.links[-1, -1]) + 1
+    children, tries, last = (
+        np.empty(prefixes + 1, np.int64),
+        np.empty(level.size + 1, np.int64),
+        np.empty(level.size, np.int32),
+    )
+    _survey(level.items, level.links, children, tries, last)
+    width = level.length if subsets else 0
+
+    def join_range(cut: tuple[int, int]) -> Joined:
+        start, stop = cut
+        most = tries[stop] - tries[start] + 1
+        offsets, items = np.zeros(stop - start + 1, np.int64), np.empty(most, np.int32)
+        links = np.empty((most, width), np.int32)
+        _join(level.links, last, children, start, stop, np.empty(width, np.int64), offsets, items, links)
+        extensions = Lists(offsets, items[: offsets[-1]])
+        return Joined(start, Candidates(level.items[start:stop], extensions), links[: offsets[-1]])
+
+    waiting: list[Joined] = []
+    limit = max(1 << 12, min(ROUND, run.budget.limit // (64 * (level.length + 4))))
+    for start, stop in even_cuts(tries, -(-int(tries[-1]) // limit)):
+        work = tries[start : stop + 1] - tries[start]
+        run.budget.require(work[-1] * (12 + 4 * width), f"Joining the itemsets of {level.length} items")
+        cuts = even_cuts(work, run.parts(work[-1] * (1 + width), 30_000))
+        waiting += run.map(join_range, [(start + first, start + end) for first, end in cuts])
+        if stop == level.size or 2 * sum(part.candidates.size for part in waiting) > limit:
+            yield waiting, float(tries[stop] / max(1, tries[-1]))
+            waiting = []
+
+
+def join_pairs(singles: Level, pairs: Pairs, *, subsets: bool) -> tuple[Joined, Counts]:
+    """The counted pairs of the items in `singles`."""
+    places = np.full(pairs.partners.size, -1, np.int32)
+    places[singles.items[:, 0]] = np.arange(singles.size)
+    partners, counts = pairs
+    if singles.size < partners.size:
+        wanted = (places[partners.values] >= 0) & (places[partners.owners()] >= 0)
+        partners, counts = partners.keep(wanted).take(singles.items[:, 0]), counts[wanted]
+    links = places[partners.values][:, None] if subsets else np.empty((len(counts), 0), np.int32)
+    return Joined(0, Candidates(singles.items, partners), as_ids(links)), counts
+
+
+def grow(
+    level: Level,
+    parts: Sequence[Joined],
+    counts: Sequence[Counts],
+    min_count: int,
+    run: Run,
+    *,
+    generators: bool = False,
+) -> Level:
+    """The candidates with `min_count` rows. With `generators`, only those with fewer rows than each subset."""
+
+    def choose(part: int) -> Flags:
+        wanted = counts[part] >= min_count
+        if generators:
+            joined = parts[part]
+            _drop_implied(
+                level.counts, joined.first, joined.candidates.extensions.offsets, joined.links, counts[part], wanted
+            )
+        return wanted
+
+    chosen = run.map(choose, range(len(parts))) if generators else [choose(part) for part in range(len(parts))]
+    starts = offsets_of([np.count_nonzero(wanted) for wanted in chosen])
+    size, length, width = int(starts[-1]), level.length + 1, parts[0].links.shape[1] + 1
+    run.budget.require(size * (8 + 4 * length + 4 * width), f"Keeping the itemsets of {length} items")
+    grown = Level(np.empty((size, length), np.int32), np.empty(size, np.int64), np.empty((size, width), np.int32))
+
+    def fill(part: int) -> None:
+        first, (prefixes, extensions, _), links = parts[part]
+        _fill(prefixes, *extensions, links, counts[part], chosen[part], first, starts[part], *grown)
+
+    run.map(fill, range(len(parts)))
+    return grown
+
+
+@kernel
+def _survey(items: Ids, links: Ids, children: Counts, tries: Counts, last: Ids) -> None:
+    """Where each prefix's children start, a running total of the later siblings, and the last items."""
+    prefix, size = 0, len(items)
+    for node in range(size):
+        last[node] = items[node, -1]
+        while prefix <= links[node, -1]:
+            children[prefix] = node
+            prefix += 1
+    for rest in range(prefix, len(children)):
+        children[rest] = size
+    tries[0] = 0
+    for node in range(size):
+        tries[node + 1] = tries[node] + children[uint64(links[node, -1] + 1)] - node - 1
+
+
+@kernel
+def _join(
+    links: Ids,
+    last: Ids,
+    children: Counts,
+    start: int,
+    stop: int,
+    cursors: Counts,
+    offsets: Counts,
+    items: Ids,
+    new_links: Ids,
+) -> None:
+    """A candidate's other subsets are children of the node's own subsets, so a merge finds each."""
+    found, others = 0, len(cursors) - 1
+    for node in range(start, stop):
+        end = children[uint64(links[node, -1] + 1)]
+        for position in range(others if node + 1 < end else 0):
+            cursors[position] = children[uint64(links[node, position])]
+        for sibling in range(node + 1, end):
+            item, whole = last[uint64(sibling)], True
+            for position in range(others):
+                limit = children[uint64(links[node, position] + 1)]
+                at = cursors[position] = seek(last, cursors[position], limit, item)
+                if at == limit or last[uint64(at)] != item:
+                    whole = False
+                    break
+                new_links[uint64(found), position] = at
+                cursors[position] = at + 1
+            if others >= 0:
+                new_links[uint64(found), others] = sibling
+            items[uint64(found)] = item
+            found += whole
+        offsets[node - start + 1] = found
+
+
+@kernel
+def _drop_implied(below: Counts, first: int, offsets: Counts, links: Ids, counts: Counts, wanted: Flags) -> None:
+    for node in range(len(offsets) - 1):
+        for at in range(offsets[node], offsets[node + 1]):
+            least = below[first + node]
+            for position in range(links.shape[1] if wanted[at] else 0):
+                least = min(least, below[uint64(links[at, position])])
+            wanted[at] &= counts[at] < least
+
+
+@kernel
+def _fill(
+    prefixes: Ids,
+    offsets: Counts,
+    extensions: Ids,
+    links: Ids,
+    counts: Counts,
+    wanted: Flags,
+    first: int,
+    place: int,
+    new_items: Ids,
+    new_counts: Counts,
+    new_links: Ids,
+) -> None:
+    length, width, row = prefixes.shape[1], links.shape[1], uint64(place)
+    for node in range(len(prefixes)):
+        for at in range(uint64(offsets[node]), uint64(offsets[node + 1])):
+            if wanted[at]:
+                for position in range(length):
+                    new_items[row, position] = prefixes[node, position]
+                for position in range(width):
+                    new_links[row, position] = links[at, position]
+                new_items[row, uint64(length)], new_links[row, uint64(width)] = extensions[at], first + node
+                new_counts[row] = counts[at]
+                row += uint64(1)
