@@ -71,6 +71,28 @@ def as_html(columns: list[Column], caption: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
+def description_lines(facts: dict[str, Any]) -> list[str]:
+    """What `reading.describing.describe` found."""
+
+    def written(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{name} {written(each)}" for name, each in value.items())
+        if isinstance(value, list):
+            return _items(value)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return _number(value) if isinstance(value, int | float) else printable(str(value))
+
+    plain = {name: value for name, value in facts.items() if name not in ("commonest", "notes") and value is not None}
+    width = max(map(len, plain))
+    lines = [f"{name.replace('_', ' '):{width}}{_GAP}{written(value)}" for name, value in plain.items()]
+    lines += map(printable, facts.get("notes", ()))
+    if facts["commonest"]:
+        item, *measures = sheet("items", pa.Table.from_pylist(facts["commonest"]), {})
+        lines += ["", *as_text([item._replace(title="commonest items"), *measures])]
+    return lines
+
+
 def _name(item: Any) -> str:
     """Quoted only where it could be taken for two items, or for a part of the rule."""
     text = str(item)
