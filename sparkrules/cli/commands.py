@@ -1,7 +1,6 @@
 """The commands. Each docstring is the command's help."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -140,24 +139,27 @@ def _load_rules(path: str) -> "Rules":
     return result
 
 
-def _under_spark_submit() -> bool:
-    return "PYSPARK_GATEWAY_PORT" in os.environ
+class _HidePandas:
+    """Arrow imports pandas if it can, which takes longer than mining a small file. Only Spark needs it."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The command line does not load pandas.", name=name)
 
 
 @contextmanager
 def _working(options: Given) -> Iterator[None]:
-    uses_spark = options.get("engine") == "spark" or {"master", "remote"} & options.keys() or _under_spark_submit()
-    own_process = click.get_current_context().obj
-    if own_process and not uses_spark:
-        # Arrow imports pandas wherever it is installed, which takes longer than mining a small file.
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     with showing_progress(bool(options.get("quiet"))):
+        from sparkrules.opening import uses_spark
+
+        own_process = click.get_current_context().obj
+        running = InputOptions.parse({name: options.get(name) for name in ("engine", "master", "remote")})
+        if own_process and not uses_spark(None, running):
+            sys.meta_path.insert(0, _HidePandas())
         yield
 
 
 def _deliver(compute: Callable[[], "Result"], options: Given, output: OutputOptions, data: str | None = None) -> None:
-    if output.output is None and _under_spark_submit():
-        raise InputError("Give -o PATH: spark-submit mixes its log into standard output.")
     with _working(options):
         from sparkrules.cli import delivering
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from sparkrules.cli.streams import emit, say
 from sparkrules.errors import InputError
+from sparkrules.opening import under_spark_submit
 from sparkrules.options.commands import limit_of
 from sparkrules.options.output import OutputOptions
 from sparkrules.results import display, exporting, storage
@@ -20,6 +21,8 @@ _TERMINAL_ROWS, _PIPED_ROWS = 25, 1000
 def check_output(output: OutputOptions, inputs: list[Any]) -> None:
     """Refuse now what would be refused after the work."""
     if (path := output.output) is None:
+        if under_spark_submit():
+            raise InputError("Give -o PATH: spark-submit mixes its log into standard output.")
         return
     if path in ("", "-"):
         raise InputError("-o needs the name of a file or folder. For standard output, use --format jsonl or csv.")
