@@ -102,3 +102,8 @@ def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
     inner = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] / parts)).tolist() if parts > 1 else []
     bounds = sorted({0, *inner, len(offsets) - 1})
     return list(pairwise(bounds))
+
+
+def equal_cuts(size: int, parts: int) -> list[tuple[int, int]]:
+    """At most `parts` non-empty ranges of about one length."""
+    return list(pairwise(sorted({size * part // parts for part in range(parts + 1)})))

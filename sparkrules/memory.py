@@ -33,7 +33,10 @@ class Budget:
             return
         self._unmeasured = 0
         if self.used() + size > self.limit:
-            raise MemoryLimitError(f"{purpose} would pass the memory budget of {readable_size(self.limit)}.")
+            raise self.refusal(purpose)
+
+    def refusal(self, purpose: str) -> MemoryLimitError:
+        return MemoryLimitError(f"{purpose} would pass the memory budget of {readable_size(self.limit)}.")
 
     def foresee(self, size: float, done: float, purpose: str) -> None:
         """Refuse early when the share `done` of a job took `size`, and the whole would be several budgets."""

@@ -53,7 +53,7 @@ def join(level: Level, run: Run, *, subsets: bool) -> Iterator[tuple[list[Joined
         cuts = even_cuts(work, run.parts(work[-1] * (1 + width), 30_000))
         waiting += run.map(join_range, [(start + first, start + end) for first, end in cuts])
         if stop == level.size or 2 * sum(part.candidates.size for part in waiting) > limit:
-            yield waiting, float(tries[stop] / max(1, tries[-1]))
+            yield waiting, float((1 + tries[stop]) / (1 + tries[-1]))
             waiting = []
 
 

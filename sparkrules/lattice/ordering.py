@@ -1,11 +1,14 @@
 """Putting itemsets in the order that results show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Ids, Lists
+from sparkrules.arrays import Counts, Ids, Lists, equal_cuts, offsets_of
 from sparkrules.compiling import kernel
+from sparkrules.lattice.level import Level
+from sparkrules.running import Run
 
 
 def renamed(lists: Lists, names: Ids) -> Lists:
@@ -55,3 +58,31 @@ def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:
         keys[-1] = keys[-1] << bits | matrix[:, position]
     order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1])
     return order, np.any([np.diff(key[order], prepend=-1) != 0 for key in keys], axis=0)
+
+
+def renamed_levels(levels: Sequence[Level], names: Ids, run: Run) -> Lists:
+    """As `renamed`, for whole levels. Each itemset is its prefix, which is already in order, and one more item."""
+    starts = offsets_of([level.items.size for level in levels])
+    firsts = offsets_of([level.size for level in levels])
+    offsets, values = np.zeros(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32)
+    below = np.empty((1, 0), np.int32)
+    for level, start, first in zip(levels, starts, firsts, strict=False):
+        matrix = values[start : start + level.items.size].reshape(level.items.shape)
+        insert = partial(_insert_last, below, level.items, level.links, names, matrix, start, offsets[first + 1 :])
+        run.map(insert, equal_cuts(level.size, run.parts(level.items.size, 100_000)))
+        below = matrix
+    return Lists(offsets, values)
+
+
+@kernel
+def _insert_last(
+    below: Ids, items: Ids, links: Ids, names: Ids, result: Ids, start: int, ends: Counts, cut: tuple[int, int]
+) -> None:
+    length = below.shape[1]
+    for row in range(np.uint64(cut[0]), np.uint64(cut[1])):
+        prefix, name = np.uint64(links[row, -1]), names[np.uint64(items[row, length])]
+        for position in range(length):
+            result[row, position] = min(name, below[prefix, position])
+            name = max(name, below[prefix, position])
+        result[row, length] = name
+        ends[row] = start + (np.int64(row) + 1) * (length + 1)

@@ -5,7 +5,7 @@ from math import ceil, inf
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Floats, as_counts, even_cuts
+from sparkrules.arrays import Counts, Flags, Floats, as_counts, equal_cuts
 from sparkrules.compiling import helper, kernel
 from sparkrules.intrinsics import product_gap, product_reaches
 from sparkrules.options.commands import MEASURES
@@ -94,7 +94,7 @@ def _value(measure: int, rows: int, left: int, right: int, both: int) -> float:
 def measure_all(rows: int, left: Counts, right: Counts, both: Counts, run: Run) -> dict[str, Floats]:
     """Every measure of each table, by name. `fisher` is ln p, and NaN stands for an undefined value."""
     values, counts = np.empty((len(MEASURES), len(both))), [as_counts(column) for column in (left, right, both)]
-    cuts = even_cuts(np.arange(len(both) + 1), run.parts(len(both), 5000))
+    cuts = equal_cuts(len(both), run.parts(len(both), 5000))
     run.map(lambda cut: _measure_all(int(rows), *counts, *cut, values), cuts)
     return dict(zip(MEASURES, values, strict=True))
 
@@ -105,3 +105,20 @@ def _measure_all(rows: int, left: Counts, right: Counts, both: Counts, start: in
         values[FISHER, rule] = ln_p(rows, left[rule], right[rule], both[rule])
         for measure in range(CONFIDENCE, len(values)):
             values[measure, rule] = _value(measure, rows, left[rule], right[rule], both[rule])
+
+
+def flag_meeting(
+    rows: int, left: Counts, right: Counts, both: Counts, confidence: Fraction | None, lift: Fraction | None
+) -> Flags:
+    """`meets`, for each table."""
+    flags = np.empty(len(both), np.bool_)
+    _flag_meeting(int(rows), left, right, both, ratio_of(confidence), ratio_of(lift), flags)
+    return flags
+
+
+@kernel
+def _flag_meeting(
+    rows: int, left: Counts, right: Counts, both: Counts, confidence: Ratio, lift: Ratio, flags: Flags
+) -> None:
+    for rule in range(len(flags)):
+        flags[rule] = meets(rows, left[rule], right[rule], both[rule], confidence, lift)

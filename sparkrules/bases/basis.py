@@ -1,0 +1,122 @@
+"""`basis`, from a data set to a result."""
+
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sparkrules.arrays import Flags
+from sparkrules.bases.closing import Counted, close_generators, flag_kind
+from sparkrules.bases.frequent import FrequentSearch
+from sparkrules.bases.hierarchy import flag_hierarchical
+from sparkrules.bases.itemsets import (
+    closes_generators,
+    counted_table,
+    of_kind,
+    search_facts,
+    start_search,
+    taxonomy_extras,
+)
+from sparkrules.bases.minmax import Families, differences, min_max_rules
+from sparkrules.bases.rule_sets import RuleSet, Side, all_rules, gather
+from sparkrules.counting.dataset import Dataset
+from sparkrules.counting.itemsets import count_lists
+from sparkrules.lattice.lookup import distinct, index_itemsets
+from sparkrules.lattice.trie import Trie
+from sparkrules.options.commands import BasisOptions, limit_of
+from sparkrules.results.result import Rules
+from sparkrules.results.summary import step, summarise
+from sparkrules.running import Run
+from sparkrules.significance.measures import flag_meeting, ratio_of
+
+
+def find_basis(dataset: Dataset, options: BasisOptions, run: Run) -> Rules:
+    search = start_search(dataset, options, run)
+    universe, steps = search.universe, list[dict[str, Any]]()
+    sides = universe.chosen(options.antecedent, "--antecedent"), universe.chosen(options.consequent, "--consequent")
+    if options.basis == "all":
+        levels = search.find()
+        closed = of_kind(levels, "closed")
+        trie = Trie.of(levels, dataset.rows, run.budget)
+        rules = all_rules(trie, ratio_of(options.confidence), universe.engine, run)
+    else:
+        rules, closed = _condensed(search, options, steps)
+    if options.min_lift or options.antecedent or options.consequent:
+        why = "Rules that miss --min-lift, --antecedent or --consequent."
+        rules = _kept(rules, _wanted(rules, options, *sides, dataset.rows), steps, "filters", why)
+    facts, top = search_facts(search, options), limit_of(options.top)
+    if top and top < rules.size and not (best := _best(rules, top)).all():
+        rules = _kept(
+            rules, best, steps, "top", f"Rules that are not among the best {top:,} by confidence, then count."
+        )
+        facts["cut_by_top"] = True
+        facts["notes"].append(f"These are the best {top:,}, with ties. Use a larger --top, or --top all, for more.")
+    if not rules.size:
+        facts["notes"].append("No rule passed. `sparkrules forecast` shows which thresholds give rules.")
+    table = rules.to_table(universe.vocabulary.names, universe.ids, dataset.rows, run)
+    facts |= {**rule_facts(rules, options.confidence), "closed_itemsets": len(closed.counts), "steps": steps}
+    extras = {"closed": counted_table(closed, universe), **taxonomy_extras(universe)}
+    return Rules(table, summarise("basis", dataset, run, **facts), options.to_json(), run.levels, extras)
+
+
+def rule_facts(rules: RuleSet, confidence: Fraction) -> dict[str, Any]:
+    exact = int(np.count_nonzero(rules.counts == rules.left.counts))
+    # Recovery needs the threshold exactly, which a JSON number would not keep.
+    return {"rules": rules.size, "exact": exact, "approximate": rules.size - exact, "min_confidence": str(confidence)}
+
+
+def _condensed(search: FrequentSearch, options: BasisOptions, steps: list[dict[str, Any]]) -> tuple[RuleSet, Counted]:
+    universe, run = search.universe, search.run
+    families = _families(search, options)
+    trie, closed = families.trie, families.closed
+    source = partial(min_max_rules, families, ratio_of(options.confidence))
+    wholes, nodes, reliable = gather(source, closed.itemsets, trie, universe.engine, run)
+    if options.basis == "reliable":
+        why = "Min-max rules whose conclusion follows as confidently from fewer items."
+        steps.append(step("unreliable", len(wholes) - reliable.sum(), why))
+        wholes, nodes = wholes[reliable > 0], nodes[reliable > 0]
+    consequents, places = distinct(differences(closed.itemsets, wholes, trie.itemsets, nodes))
+    right = Side(places, consequents, count_lists(universe.engine, consequents, universe.counts))
+    rules = RuleSet(Side(nodes, trie.itemsets, trie.counts), right, closed.counts[wholes])
+    if universe.taxonomy and not options.keep_hierarchical:
+        why = "Rules whose conclusion follows as confidently from their items' groups."
+        rules = _kept(rules, ~flag_hierarchical(rules, trie, universe.parents, run), steps, "hierarchical", why)
+    return rules, closed
+
+
+def _families(search: FrequentSearch, options: BasisOptions) -> Families:
+    only_generators = closes_generators(options)
+    levels = search.find(generators=only_generators)
+    trie = Trie.of(levels, search.universe.engine.rows, search.run.budget)
+    if only_generators:
+        generators = np.ones(len(trie.counts), np.bool_)
+        known = closed = close_generators(search)
+    else:
+        generators = np.concatenate([[True], *flag_kind(levels, "generators")])
+        closed, known = of_kind(levels, "closed"), Counted(trie.itemsets, trie.counts)
+    lookup = index_itemsets(known.itemsets)[0] if options.basis == "reliable" else None
+    return Families(trie, generators, closed, lookup, known.counts)
+
+
+def _kept(rules: RuleSet, kept: Flags, steps: list[dict[str, Any]], name: str, why: str) -> RuleSet:
+    steps.append(step(name, rules.size - int(kept.sum()), why))
+    return rules.take(kept)
+
+
+def _wanted(rules: RuleSet, options: BasisOptions, antecedents: Flags, consequents: Flags, rows: int) -> Flags:
+    wanted = flag_meeting(rows, rules.left.counts, rules.right.counts, rules.counts, None, options.min_lift)
+    if options.antecedent:
+        wanted &= rules.left.holds(antecedents)[1]
+    if options.consequent:
+        some, only = rules.right.holds(consequents)
+        wanted &= only if options.basis == "all" else some
+    return wanted
+
+
+def _best(rules: RuleSet, top: int) -> Flags:
+    confidence = rules.counts / rules.left.counts
+    least = np.partition(confidence, -top)[-top]
+    better, tied = confidence > least, confidence == least
+    room = top - int(better.sum())
+    return better | (tied & (rules.counts >= np.partition(rules.counts[tied], -room)[-room]))

@@ -1,0 +1,75 @@
+"""`recover`: every rule, from the closed itemsets that a basis carries."""
+
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkrules.arrays import Lists, as_counts, as_ids, offsets_of
+from sparkrules.bases.basis import rule_facts
+from sparkrules.bases.closing import Counted
+from sparkrules.bases.rule_sets import all_rules
+from sparkrules.errors import InputError, MemoryLimitError
+from sparkrules.lattice.level import Level
+from sparkrules.lattice.ordering import by_length, sort_rows
+from sparkrules.lattice.trie import Trie
+from sparkrules.memory import Budget
+from sparkrules.options.common import RunOptions
+from sparkrules.results.result import Rules
+from sparkrules.running import Run
+from sparkrules.significance.measures import ratio_of
+
+#: The options of a basis that do not bind recovery, as they stand for the recovered rules.
+_UNFILTERED = {"basis": "all", "min_lift": None, "antecedent": [], "consequent": [], "top": "all"}
+
+
+def recover(basis: Rules, **options: object) -> Rules:
+    parsed = RunOptions.parse(options)
+    if "closed" not in basis.extras:
+        raise InputError("Only a result of `basis` can be recovered. This one holds no closed itemsets.")
+    run = Run(parsed.threads, parsed.memory)
+    names, closed = _closed(basis.extras["closed"])
+    rows, confidence = basis.summary["input"]["transactions"], Fraction(basis.summary["min_confidence"])
+    try:
+        trie = Trie.of(_subsets(closed, run.budget), rows, run.budget)
+        rules = all_rules(trie, ratio_of(confidence), None, run)
+        table = rules.to_table(names, np.arange(len(names), dtype=np.int32), rows, run)
+    except MemoryLimitError as error:
+        raise MemoryLimitError(f"{error} Try a larger --memory, or a basis with higher thresholds.") from None
+    why = {"command": "recover", "engine": "local", "seconds": round(run.seconds, 3), "steps": [], "notes": []}
+    summary = {**basis.summary, **why, "cut_by_top": False, **rule_facts(rules, confidence)}
+    return Rules(table, summary, {**basis.options, **_UNFILTERED}, [], basis.extras)
+
+
+def _closed(table: pa.Table) -> tuple[pa.Array, Counted]:
+    lists = table["items"].combine_chunks()
+    items = lists.flatten()
+    items = items.dictionary_decode() if pa.types.is_dictionary(items.type) else items
+    names = pc.unique(items).sort()
+    itemsets = Lists.of(offsets_of(pc.list_value_length(lists).to_numpy()), pc.index_in(items, names).to_numpy())
+    return names, Counted(itemsets, as_counts(table["count"].to_numpy()))
+
+
+def _subsets(closed: Counted, budget: Budget) -> list[Level]:
+    """All subsets, longest first, each with the largest count of a superset."""
+    given = {matrix.shape[1]: (matrix, closed.counts[chosen]) for chosen, matrix in by_length(closed.itemsets)}
+    longest = max(given, default=1)
+    budget.require(2.0 ** min(longest, 99) * 8 * longest, f"The subsets of a closed itemset of {longest} items")
+    levels: list[Level] = []
+    above = Level(np.empty((0, longest + 1), np.int32), as_counts([]), np.empty((0, longest + 1), np.int32))
+    for length in range(longest, 0, -1):
+        budget.require(above.items.size * (8 * length + 60), f"Recovering the itemsets of {length} items")
+        own_items, own_counts = given.get(length, (np.empty((0, length), np.int32), as_counts([])))
+        items = np.concatenate(
+            [*(np.delete(above.items, position, axis=1) for position in range(length + 1)), own_items]
+        )
+        counts = np.concatenate([np.tile(above.counts, length + 1), own_counts])
+        order, new = sort_rows(items)
+        places = np.empty(len(order), np.int32)
+        places[order] = np.cumsum(new) - 1
+        above.links[:] = places[: above.items.size].reshape(length + 1, -1).T
+        largest = np.maximum.reduceat(counts[order], np.flatnonzero(new))
+        above = Level(as_ids(items[order[new]]), largest, np.zeros((len(largest), length), np.int32))
+        levels.append(above)
+    return levels[::-1]

@@ -1,0 +1,114 @@
+"""Rules as numbers: gathering them within the memory budget, and turning them into a sorted table."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids
+from sparkrules.bases.splits import split_all
+from sparkrules.counting.engine import Engine
+from sparkrules.lattice.ordering import ranks, renamed
+from sparkrules.lattice.trie import Trie
+from sparkrules.results.tables import rule_table
+from sparkrules.running import Run
+from sparkrules.significance.measures import Ratio
+
+Source = Callable[[Counts], Iterator[Ids]]
+
+#: What a rule takes until it is a row of the result, apart from its items.
+_RULE_BYTES = 200
+#: Subset look-ups that make a share of the itemsets worth its own task.
+_SHARE_STEPS = 100_000
+_MOST_SHARES = 32
+
+
+class Side(NamedTuple):
+    """One side of some rules: a place in `itemsets` for each rule."""
+
+    places: Ids
+    itemsets: Lists
+    itemset_counts: Counts
+
+    @property
+    def counts(self) -> Counts:
+        return self.itemset_counts[self.places]
+
+    def holds(self, items: Flags) -> tuple[Flags, Flags]:
+        """For each rule, whether this side has any of the items, and whether it has only them."""
+        held = self.itemsets.keep(items[self.itemsets.values]).lengths
+        return (held > 0)[self.places], (held == self.itemsets.lengths)[self.places]
+
+
+class RuleSet(NamedTuple):
+    left: Side
+    right: Side
+    counts: Counts
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    def take(self, chosen: np.ndarray) -> "RuleSet":
+        return RuleSet(*(side._replace(places=side.places[chosen]) for side in self[:2]), self.counts[chosen])  # type: ignore[call-arg]
+
+    def to_table(self, names: pa.Array, ids: Ids, rows: int, run: Run) -> pa.Table:
+        """By confidence, then count, then length and items. `ids` gives each item's place in `names`."""
+        (left, left_ranks), (right, right_ranks) = run.map(lambda side: _named(side, ids), [self.left, self.right])
+        order = np.argsort(left_ranks * (right_ranks.max(initial=0) + 1) + right_ranks)
+        counts = self.counts[order]
+        order = order[np.lexsort((-counts, -counts / left.counts[order]))]
+        left, right, counts = RuleSet(left, right, self.counts).take(order)
+        cells = sum(int(side.itemsets.lengths[side.places].sum()) for side in (left, right))
+        run.budget.require(4 * cells + 110 * self.size, f"A table of {self.size:,} rules")
+        sides = run.map(lambda side: side.itemsets.take(side.places), [left, right])
+        negated = np.zeros(self.size, np.bool_)
+        return rule_table(names, rows, sides[0], sides[1], negated, counts, left.counts, right.counts, run)
+
+
+def _named(side: Side, ids: Ids) -> tuple[Side, Counts]:
+    """The side with only the itemsets in use, renamed, and each rule's rank by them."""
+    used = np.zeros(side.itemsets.size, np.bool_)
+    used[side.places] = True
+    places = (np.cumsum(used, dtype=np.int32) - 1)[side.places]
+    itemsets = renamed(side.itemsets.take(used), ids)
+    return Side(places, itemsets, side.itemset_counts[used]), ranks(itemsets)[places]
+
+
+def all_rules(trie: Trie, confidence: Ratio, engine: Engine | None, run: Run) -> RuleSet:
+    wholes, antecedents, consequents = gather(partial(split_all, trie, confidence), trie.itemsets, trie, engine, run)
+    return RuleSet(
+        *(Side(nodes, trie.itemsets, trie.counts) for nodes in (antecedents, consequents)), trie.counts[wholes]
+    )  # type: ignore[call-arg]
+
+
+def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run: Run) -> tuple[Ids, ...]:
+    """The columns of the rules that `source` gives for all of `wholes`, worked on in interleaved shares."""
+    lengths = wholes.lengths
+    steps = int(np.exp2(np.minimum(lengths, trie.longest + 1)).sum())
+    count = min(_MOST_SHARES, max(2, steps // _SHARE_STEPS))
+    shares = [range(first, wholes.size, count) for first in range(count)]
+    rule_bytes = _RULE_BYTES + 4 * int(lengths.max(initial=0))
+    most = max(0, run.budget.limit - run.budget.used()) // rule_bytes
+    collect, found = partial(_collect, source, most), []
+    if count == _MOST_SHARES:
+        # One share shows early that the whole cannot fit.
+        found.append(collect(shares.pop()))
+        run.budget.foresee(len(found[0]) * rule_bytes, 1 / count, f"About {len(found[0]) * count:,} rules")
+    found += engine.map(collect, shares, steps) if engine else run.map(collect, shares)
+    size = sum(map(len, found))
+    if size > most:
+        raise run.budget.refusal(f"{size:,} rules or more")
+    return tuple(as_ids(column) for column in np.concatenate(found).T)
+
+
+def _collect(source: Source, most: int, share: range) -> Ids:
+    batches, size = [np.empty((0, 3), np.int32)], 0
+    for batch in source(np.arange(share.start, share.stop, share.step)):
+        batches.append(batch)
+        size += len(batch)
+        if size > most:
+            break
+    return np.concatenate(batches)

@@ -1,0 +1,52 @@
+"""Every rule of some frequent itemsets: each way to split one in two that is confident enough."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Ids
+from sparkrules.compiling import kernel
+from sparkrules.intrinsics import product_gap
+from sparkrules.lattice.trie import Trie, child
+from sparkrules.significance.measures import Ratio
+
+_BATCH = 1 << 17
+
+
+def split_all(trie: Trie, confidence: Ratio, wholes: Counts) -> Iterator[Ids]:
+    """Batches of rules, each a row of three nodes: the whole itemset, the antecedent and the consequent."""
+    stack = np.empty((trie.longest + 1, 3), np.int64)
+    done, depth = 0, -1
+    while done < len(wholes):
+        rules = np.empty((_BATCH, 3), np.int32)
+        done, depth, size = _split(trie, confidence, wholes, done, depth, stack, rules)
+        yield rules[:size]
+
+
+@kernel
+def _split(
+    trie: Trie, confidence: Ratio, wholes: Counts, done: int, depth: int, stack: Counts, rules: Ids
+) -> tuple[int, int, int]:
+    """Moves items to the right in ascending order. Each move can only lower the confidence, so a miss ends its branch.
+
+    A row of `stack` is an antecedent, a consequent and the next position to move. It carries over to the next call.
+    """
+    offsets, counts, size = trie.offsets, trie.counts, 0
+    while done < len(wholes) and size < len(rules):
+        whole = wholes[done]
+        if depth < 0:
+            depth, stack[0, 0], stack[0, 1], stack[0, 2] = 0, whole, 0, 0
+        left, position = stack[depth, 0], stack[depth, 2]
+        length = offsets[left + 1] - offsets[left]
+        if length < 2 or position == length:
+            depth -= 1
+            done += depth < 0
+            continue
+        stack[depth, 2] += 1
+        antecedent = trie.links[offsets[left] + position]
+        if product_gap(counts[whole], confidence[1], counts[antecedent], confidence[0]) >= 0:
+            consequent = child(trie.children, trie.last, stack[depth, 1], trie.items[offsets[left] + position])
+            rules[size, 0], rules[size, 1], rules[size, 2] = whole, antecedent, consequent
+            size, depth = size + 1, depth + 1
+            stack[depth, 0], stack[depth, 1], stack[depth, 2] = antecedent, consequent, position
+    return done, depth, size

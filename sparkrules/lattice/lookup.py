@@ -1,0 +1,79 @@
+"""A hash table of itemsets, for families that lack some of their subsets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from sparkrules.arrays import Counts, Ids, Lists, Words
+from sparkrules.compiling import helper, kernel
+
+
+class Lookup(NamedTuple):
+    offsets: Counts
+    items: Ids
+    #: Open addressing. A slot holds the upper half of a hash beside 1 + the itemset's number, or 0.
+    slots: Words
+
+
+def index_itemsets(itemsets: Lists) -> tuple[Lookup, Ids]:
+    """The table, and for each ascending list the number of the first that equals it."""
+    lookup = Lookup(*itemsets, np.zeros(1 << (2 * itemsets.size).bit_length(), np.uint64))
+    firsts = np.empty(itemsets.size, np.int32)
+    _insert(*lookup, firsts)
+    return lookup, firsts
+
+
+def distinct(itemsets: Lists) -> tuple[Lists, Ids]:
+    """The different lists, and the place of each given list among them."""
+    _, firsts = index_itemsets(itemsets)
+    new = firsts == np.arange(itemsets.size)
+    return itemsets.take(new), (np.cumsum(new, dtype=np.int32) - 1)[firsts]
+
+
+@helper
+def find_itemset(lookup: Lookup, wanted: Ids) -> int:
+    """The number of the itemset, or −1."""
+    return _number(lookup.slots[_slot(lookup.offsets, lookup.items, lookup.slots, wanted, _hash(wanted))])
+
+
+@kernel
+def _insert(offsets: Counts, items: Ids, slots: Words, firsts: Ids) -> None:
+    for number in range(len(firsts)):
+        itemset = items[offsets[number] : offsets[number + 1]]
+        mixed = _hash(itemset)
+        slot = _slot(offsets, items, slots, itemset, mixed)
+        if slots[slot] == 0:
+            slots[slot] = mixed >> uint64(32) << uint64(32) | uint64(number + 1)
+        firsts[number] = _number(slots[slot])
+
+
+@helper
+def _number(slot: np.uint64) -> int:
+    return np.int64(slot & uint64(0xFFFFFFFF)) - 1  # type: ignore[return-value]
+
+
+@helper
+def _hash(itemset: Ids) -> np.uint64:
+    mixed = uint64(1)
+    for item in itemset:
+        mixed = (mixed + uint64(item)) * uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> uint64(29)
+    return mixed
+
+
+@helper
+def _slot(offsets: Counts, items: Ids, slots: Words, wanted: Ids, mixed: np.uint64) -> np.uint64:
+    """Where the itemset is, or the free slot where it belongs."""
+    mask = uint64(len(slots) - 1)
+    slot = mixed & mask
+    while slots[slot]:
+        number = _number(slots[slot])
+        if (slots[slot] ^ mixed) >> uint64(32) == 0 and offsets[number + 1] - offsets[number] == len(wanted):
+            same = True
+            for position in range(len(wanted)):
+                same &= items[uint64(offsets[number] + position)] == wanted[position]
+            if same:
+                break
+        slot = (slot + uint64(1)) & mask
+    return slot
