@@ -26,7 +26,7 @@ class Joined(NamedTuple):
 
 
 def join(level: Level, run: Run, *, subsets: bool) -> Iterator[tuple[list[Joined], float]]:
-    """Rounds of candidates, each with the share of the level done. With `subsets`, only those whose subsets are all here."""
+    """Rounds of candidates, each with the share done. With `subsets`, only those whose subsets are all here."""
     prefixes = int(level.links.max(initial=0) if subsets else level.links[-1, -1]) + 1
     children, tries, last = (
         np.empty(prefixes + 1, np.int64),
