@@ -101,7 +101,10 @@ def whole_numbers(values: pa.Array) -> Flags:
 
 def dictionary_of(values: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
     values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-    return pc.dictionary_encode(values.cast(pa.string()) if pa.types.is_null(values.type) else values)
+    try:
+        return pc.dictionary_encode(values.cast(pa.string()) if pa.types.is_null(values.type) else values)
+    except pa.ArrowNotImplementedError:
+        return pc.dictionary_encode(_as_text(values))
 
 
 def positions(values: pa.Array, among: pa.Array) -> Ids:
@@ -138,9 +141,13 @@ def _as_text(values: pa.Array) -> pa.Array:
             return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(Z|[+-]\d+)?$", r"\1")
         if isinstance(values, pa.ExtensionArray):
             return pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
-        return values.cast(pa.string())
-    except pa.ArrowException as error:
-        raise InputError(f"Values of type {values.type} cannot be names: give text or numbers. ({error})") from None
+        text = values.cast(pa.string())
+        text.validate(full=True)  # Neither Spark nor Parquet checks its text.
+        return text
+    except pa.ArrowInvalid:
+        raise InputError("A name is not UTF-8 text. Read the data with its own encoding (--encoding).") from None
+    except pa.ArrowException:
+        raise InputError(f"Names must be text or numbers, and these are {values.type}.") from None
 
 
 def _change_beyond_ascii(text: pa.Array, change: Callable[[str], str]) -> pa.Array:

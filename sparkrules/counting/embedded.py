@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sparkrules.arrays import Counts, Lists
 from sparkrules.counting.block import Block
@@ -23,6 +24,8 @@ class Transactions(Dataset):
     baskets: Lists
     vocabulary: Vocabulary
     summary: dict[str, Any] = field(default_factory=dict)
+    #: The transaction key or id of each row, where the input has one.
+    keys: pa.Table | None = None
     engine_name = "local"
 
     def __post_init__(self) -> None:

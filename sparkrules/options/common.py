@@ -40,6 +40,7 @@ class ReadOptions(Options):
     header: bool = flag("The first row of a baskets file names its columns.")
     separator: str | None = option(values.text, "CHAR", "What splits the cells of a line.")
     encoding: str | None = option(values.text, "NAME", "The text encoding, such as cp1252.")
+    sheet: str | None = option(values.text, "NAME", "The sheet of a workbook that has several.")
     ignore_case: bool = flag("Merge items that differ only in letter case.")
     bins: int | None = option(values.several, "N", "Table layout: cut numeric columns into N quantile ranges.")
 

@@ -1,6 +1,8 @@
 """The groups that items belong to: a forest, from edges or from a column for each level."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,18 @@ import pyarrow.compute as pc
 
 from sparkrules.arrays import Ids, as_ids
 from sparkrules.errors import InputError
+from sparkrules.memory import Budget
+from sparkrules.options.common import ReadOptions
+from sparkrules.reading.delimited import check_widths, sample_rows
+from sparkrules.reading.files import Files, find_files, is_file
+from sparkrules.reading.json_lines import read_block
+from sparkrules.reading.layouts import Plan
 from sparkrules.reading.names import last_spellings
+from sparkrules.reading.planning import HEADER_ROWS, likely_header
+from sparkrules.reading.rows import same_type
+from sparkrules.reading.separators import find_separator
+from sparkrules.reading.sheets import sheets_as_csv
+from sparkrules.reading.tables import parquet_table, python_table
 from sparkrules.vocabulary import Vocabulary, column_key, flags_of, positions, tidy_text
 
 
@@ -33,9 +46,9 @@ class Taxonomy:
         return self.edges
 
 
-def read_taxonomy(source: Any, vocabulary: Vocabulary) -> Taxonomy:
+def read_taxonomy(source: Any, vocabulary: Vocabulary, encoding: str | None = None) -> Taxonomy:
     """From a file, a table, or a mapping of each child to its parent."""
-    children, parents = _edges(*_columns(source), vocabulary)
+    children, parents = _edges(*_columns(source, encoding), vocabulary)
     items = vocabulary.names.cast(pa.string())
     names, respelled = _all_names(pa.concat_arrays([children, parents]), vocabulary)
     child_ids, parent_ids = respelled[: len(children)], respelled[len(children) :]
@@ -79,25 +92,55 @@ def read_taxonomy(source: Any, vocabulary: Vocabulary) -> Taxonomy:
     )
 
 
-def _columns(source: Any) -> tuple[list[str], list[pa.Array]]:
+def _columns(source: Any, encoding: str | None) -> tuple[Sequence[str], list[pa.Array]]:
+    """The header and the columns, as tidy text."""
     if isinstance(source, Mapping):
-        table = pa.table({"child": list(map(str, source)), "parent": list(map(str, source.values()))})
-    elif isinstance(source, pa.Table):
-        table = source
-    else:
-        from pyarrow import csv
+        if any(isinstance(parent, list | tuple | set | Mapping) for parent in source.values()):
+            raise InputError("A taxonomy as a mapping gives each child its one parent, such as {'tea': 'drinks'}.")
+        source = [{"child": child, "parent": parent} for child, parent in source.items()]
+    with ExitStack() as cleanup:
+        if not is_file(source):
+            table = python_table(source.toPandas() if hasattr(type(source), "toPandas") else source)
+        elif (files := find_files(source, cleanup)).format == "parquet":
+            table = parquet_table(files)
+        elif len(files.parts) > 1:
+            raise InputError(f"A taxonomy in text is one file, and {files.name} has {len(files.parts)}.")
+        elif files.format == "jsonl":
+            table = python_table(read_block(files.largest.head(None, sys.maxsize), files.name))
+        else:
+            return _text_columns(files, encoding)
+        if len(table.header) < 2:
+            return table.header, []
+        batches = list(table.batches(range(len(table.header))))
+    columns = [same_type([tidy_text(rows.columns[at]) for rows in batches]) for at in range(len(table.header))]
+    return table.header, columns
 
-        table = csv.read_csv(source)
-    return table.column_names, [tidy_text(column.combine_chunks()) for column in table.columns]
+
+def _text_columns(files: Files, encoding: str | None) -> tuple[Sequence[str], list[pa.Array]]:
+    options = ReadOptions(layout="table")
+    if files.format == "sheet":
+        files, options = sheets_as_csv(files, options, Budget()), ReadOptions(separator=",")
+    try:
+        text = files.largest.head(None, sys.maxsize)
+    except InputError:  # --encoding describes the data, and would garble a taxonomy in UTF-8 without a sign.
+        text = files.largest.head(encoding, sys.maxsize)
+    rows = sample_rows(text, find_separator(text, False, options, files.name), files.name, whole=True)
+    if not rows.size:
+        return (), []
+    top = rows.take(slice(HEADER_ROWS)).to_lists()
+    header, rows = top[likely_header(top)], rows.take(slice(likely_header(top) + 1, None))
+    check_widths(rows, Plan("long", tuple(header)), ended=True)
+    named = [at for at, name in enumerate(header) if name]
+    return [header[at] for at in named], [rows.column(at).to_arrow() for at in named]
 
 
-def _edges(header: list[str], columns: list[pa.Array], vocabulary: Vocabulary) -> tuple[pa.Array, pa.Array]:
+def _edges(header: Sequence[str], columns: list[pa.Array], vocabulary: Vocabulary) -> tuple[pa.Array, pa.Array]:
     """Children and their parents, which are null for a root."""
     keys = [column_key(name) for name in header]
     if {"child", "parent"} <= set(keys):
         return columns[keys.index("child")], columns[keys.index("parent")]
     if len(columns) < 2:
-        raise InputError(f"A taxonomy needs two columns or more, such as item,category. This one has {header}.")
+        raise InputError(f"A taxonomy needs two columns or more, such as item,category. This one has {list(header)}.")
     first = pa.array(header[:1])
     if vocabulary.match(first)[0] >= 0 and positions(first, columns[0])[0] < 0:
         raise InputError(

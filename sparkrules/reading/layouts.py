@@ -1,0 +1,196 @@
+"""The rules of the four layouts. Both engines run them on each batch of rows."""
+
+import ast
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkrules.arrays import Counts, Flags, as_ids, offsets_of
+from sparkrules.errors import InputError
+from sparkrules.reading.cells import Cells
+from sparkrules.reading.names import list_offsets
+from sparkrules.reading.rows import Coded, Piece, Rows, TypedRows, is_list
+from sparkrules.vocabulary import codes_of, flags_of, positions
+
+#: What a cell of a one-hot table says.
+NO, YES, EMPTY, OTHER = 0, 1, 2, 3
+_PLAIN_WORDS = {"false": NO, "true": YES}
+_ALL_WORDS = _PLAIN_WORDS | dict.fromkeys(("no", "n", "f"), NO) | dict.fromkeys(("yes", "y", "t", "x"), YES)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How rows become baskets. Columns are positions."""
+
+    layout: str
+    #: Empty if the input has no header.
+    header: tuple[str, ...] = ()
+    keys: tuple[int, ...] = ()
+    #: The columns that hold items. None of them are listed for baskets in text, whose rows have any length.
+    columns: tuple[int, ...] = ()
+    #: For baskets in one column: what splits a cell of text, `[` for lists written out, or empty for true lists.
+    list_separator: str | None = None
+
+    @property
+    def needed(self) -> list[int]:
+        return sorted({*self.keys, *self.columns})
+
+    @property
+    def key_names(self) -> list[str]:
+        return [(self.header[key] if self.header else "") or "id" for key in self.keys]
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.header[column] for column in self.columns]
+
+    @property
+    def table_columns(self) -> list[str]:
+        """The columns that items are named after."""
+        return self.column_names if self.layout == "table" else []
+
+
+def apply_layout(rows: Rows, plan: Plan) -> Piece:
+    if plan.layout == "baskets":
+        if plan.list_separator is not None:
+            return _list_column(rows, plan)
+        return _lines(rows, plan) if isinstance(rows, Cells) else _item_columns(rows, plan)
+    return {"long": _long, "onehot": _onehot, "table": _table}[plan.layout](rows, plan)
+
+
+def onehot_states(rows: Rows, columns: Sequence[int], any_words: bool) -> np.ndarray:
+    """A matrix of NO, YES, EMPTY and OTHER."""
+    if isinstance(rows, TypedRows) and all(_is_number(rows.columns[column].type) for column in columns):
+        return np.transpose([_states_of_numbers(rows.columns[column]) for column in columns])
+    grid = rows.grid(columns)
+    words = _ALL_WORDS if any_words else _PLAIN_WORDS
+    states = np.array([*words.values(), OTHER], np.int8)[positions(pc.ascii_lower(grid.names), pa.array(list(words)))]
+    states[flags_of(pc.match_substring_regex(grid.names, r"^[+-]?0([.,]0+)?([eE][+-]?0+)?$"))] = NO
+    states[flags_of(pc.match_substring_regex(grid.names, r"^\+?1([.,]0+)?([eE][+-]?0+)?$"))] = YES
+    return grid.translate(states, EMPTY)
+
+
+def _lines(rows: Cells, plan: Plan) -> Piece:
+    offsets, cells = rows.everything
+    wanted = cells.codes >= 0
+    if wanted.all() and not plan.keys:
+        return Piece(offsets[np.append(True, rows.lengths > 0)], cells)
+    for key in plan.keys:
+        wanted[offsets[:-1][rows.lengths > key] + key] = False
+    return _piece(rows, plan, np.diff(offsets_of(wanted)[offsets]), cells.take(wanted), rows.filled() > 0)
+
+
+def _item_columns(rows: Rows, plan: Plan) -> Piece:
+    grid = rows.grid(plan.columns)
+    filled = grid.codes >= 0
+    if isinstance(rows, TypedRows) and all(_is_number(rows.columns[column].type) for column in plan.columns):
+        with suppress(pa.ArrowInvalid):
+            grid = Coded(grid.codes, grid.names.cast(pa.int64()))
+    return _piece(rows, plan, filled.sum(axis=1), grid.take(filled), filled.any(axis=1))
+
+
+def _list_column(rows: Rows, plan: Plan) -> Piece:
+    lists = rows.columns[plan.columns[0]] if isinstance(rows, TypedRows) else None
+    if lists is None or not is_list(lists.type):
+        lists = _lists_in_text(rows, plan)
+    items, present = Coded.of(lists.flatten()), flags_of(lists.is_valid())
+    wanted = items.codes >= 0
+    lengths = np.diff(offsets_of(wanted)[list_offsets(lists)])
+    keys = [rows.column(key).take(present) for key in plan.keys]
+    return Piece(offsets_of(lengths[present]), items.take(wanted), keys, _left_out(rows, present))
+
+
+def _lists_in_text(rows: Rows, plan: Plan) -> pa.Array:
+    cells = rows.column(plan.columns[0])
+    text = cells.names.cast(pa.string())
+    if plan.list_separator != "[":
+        if len(text) and not plan.list_separator:
+            raise InputError(f"{rows.place(0)}: the column {plan.column_names[0]!r} no longer holds lists.")
+        return Coded(cells.codes, pc.split_pattern(text, plan.list_separator or ",")).to_arrow()
+    lists = []
+    for code, cell in enumerate(text.to_pylist()):
+        if (basket := _written_list(cell)) is None:
+            place = rows.place(int(np.argmax(cells.codes == code)))
+            raise InputError(f'{place}: {cell[:60]!r} is not a list such as ["tea", "milk"].')
+        lists.append([None if item is None else str(item) for item in basket])
+    return Coded(cells.codes, pa.array(lists, pa.list_(pa.string()))).to_arrow()
+
+
+def _written_list(text: str) -> list | None:
+    """A list as JSON or as pandas writes it. NumPy leaves out the commas, which Python would read as one string."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(basket := parse(text), list) and "' '" not in text:
+                return basket
+    return None
+
+
+def _long(rows: Rows, plan: Plan) -> Piece:
+    items, keys = rows.column(plan.columns[0]), [rows.column(key) for key in plan.keys]
+    kept = np.logical_and.reduce([column.codes >= 0 for column in (items, *keys)])
+    if isinstance(rows, Cells):  # Files that were joined end to end repeat their header.
+        kept &= ~(_holds(items, plan.column_names[0]) & _holds(keys[0], plan.key_names[0]))
+    return Piece(None, items.take(kept), [key.take(kept) for key in keys], _left_out(rows, kept))
+
+
+def _onehot(rows: Rows, plan: Plan) -> Piece:
+    states = np.ascontiguousarray(onehot_states(rows, plan.columns, any_words=True))
+    if states.max(initial=0) == OTHER:
+        row, column = divmod(int(np.argmax(states)), len(plan.columns))
+        value = rows.column(plan.columns[column]).to_arrow()[row].as_py()
+        raise InputError(
+            f"{rows.place(row)}: the column {plan.column_names[column]!r} holds {value!r}, but the cells of a one-hot "
+            "table are 0/1 or true/false. Name an id column with --id, or read other values with --layout table."
+        )
+    owners, columns = np.divmod(np.flatnonzero(states == YES), len(plan.columns))
+    items = Coded(as_ids(columns), pa.array(plan.column_names, pa.string()))
+    return _piece(rows, plan, np.bincount(owners, minlength=rows.size), items, (states != EMPTY).any(axis=1))
+
+
+def _table(rows: Rows, plan: Plan) -> Piece:
+    grid, names = rows.grid(plan.columns), pa.array(plan.column_names, pa.string())
+    filled = grid.codes >= 0
+    if isinstance(rows, Cells) and len(names) > 1:
+        for row in np.flatnonzero((filled & (grid.codes == positions(names, grid.names))).all(axis=1))[:1]:
+            raise InputError(
+                f"{rows.place(row)} repeats the header. Remove it, or keep joined files apart in a folder."
+            )
+    pairs = pc.dictionary_encode(pa.array((grid.codes.astype(np.int64) * len(names) + np.arange(len(names)))[filled]))
+    values, columns = np.divmod(pairs.dictionary.to_numpy(), len(names))
+    items = Coded(
+        codes_of(pairs.indices), pc.binary_join_element_wise(names.take(columns), grid.names.take(values), "=")
+    )
+    return _piece(rows, plan, filled.sum(axis=1), items, filled.any(axis=1))
+
+
+def _piece(rows: Rows, plan: Plan, lengths: Counts, items: Coded, filled: Flags) -> Piece:
+    """The baskets of the rows that have any cell, be it only their id."""
+    keys = [rows.column(key) for key in plan.keys]
+    kept = np.logical_or.reduce([filled, *(key.codes >= 0 for key in keys)])
+    return Piece(offsets_of(lengths[kept]), items, [key.take(kept) for key in keys])
+
+
+def _left_out(rows: Rows, kept: Flags) -> int:
+    """How many rows are not kept, apart from blank lines."""
+    if kept.all():
+        return 0
+    return int(np.count_nonzero(rows.take(~kept).filled() if isinstance(rows, Cells) else ~kept))
+
+
+def _holds(column: Coded, name: str) -> Flags:
+    return column.translate(flags_of(pc.equal(column.names, name)), False)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return any(is_kind(kind) for is_kind in (pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating))
+
+
+def _states_of_numbers(values: pa.Array) -> np.ndarray:
+    if pa.types.is_boolean(values.type) and not values.null_count:
+        return flags_of(values).view(np.int8)
+    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.select([numbers == 0, numbers == 1, np.isnan(numbers)], np.int8([NO, YES, EMPTY]), np.int8(OTHER))

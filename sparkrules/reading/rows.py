@@ -1,0 +1,131 @@
+"""A batch of rows before any layout is applied, whether it came from text or from a typed table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparkrules.arrays import Counts, Ids, as_ids
+from sparkrules.reading.names import clean_names
+from sparkrules.vocabulary import codes_of, dictionary_of, look_up, tidy_text
+
+
+class Coded(NamedTuple):
+    """Cells as positions in an array of distinct, clean names. An empty cell is −1."""
+
+    codes: Ids
+    names: pa.Array
+
+    @classmethod
+    def of(cls, values: pa.Array) -> "Coded":
+        raw = dictionary_of(values)
+        return cls.respelled(raw.indices, clean_names(raw.dictionary))
+
+    @classmethod
+    def respelled(cls, indices: pa.Array, names: pa.Array) -> "Coded":
+        """From names that cleaning may have made equal or null."""
+        distinct = pc.dictionary_encode(names)
+        if len(distinct.dictionary) == len(names):
+            return cls(codes_of(indices), names)
+        return cls(look_up(codes_of(distinct.indices), indices), distinct.dictionary)
+
+    def take(self, chosen: np.ndarray) -> "Coded":
+        return Coded(self.codes[chosen], self.names)
+
+    def translate(self, values: np.ndarray, empty: int = -1) -> np.ndarray:
+        """For each cell, the value that stands at the position of its name."""
+        return np.append(values, np.array(empty, values.dtype)).take(self.codes)
+
+    def to_arrow(self) -> pa.Array:
+        return self.names.take(pa.array(self.codes, mask=self.codes < 0))
+
+
+class Rows(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def column(self, position: int) -> Coded: ...
+
+    def grid(self, columns: Sequence[int]) -> Coded:
+        """These columns as text. The codes are a matrix."""
+
+    def place(self, row: int) -> str:
+        """Where the user finds the row."""
+
+
+@dataclass(frozen=True)
+class TypedRows:
+    #: Only the columns that are needed, by their position in the table.
+    columns: Mapping[int, pa.Array]
+    source: str
+    #: How many rows of the source come before these, if that is known.
+    before: int | None = None
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def column(self, position: int) -> Coded:
+        return Coded.of(self.columns[position])
+
+    def grid(self, columns: Sequence[int]) -> Coded:
+        coded = [dictionary_of(self.columns[position]) for position in columns]
+        starts = np.cumsum([0, *(len(column.dictionary) for column in coded)])
+        distinct = pc.dictionary_encode(pa.concat_arrays([tidy_text(column.dictionary) for column in coded]))
+        ids = codes_of(distinct.indices)
+        codes = [look_up(ids[starts[at] : starts[at + 1]], column.indices) for at, column in enumerate(coded)]
+        return Coded(as_ids(np.transpose(codes)), distinct.dictionary)
+
+    def place(self, row: int) -> str:
+        return self.source if self.before is None else f"{self.source}, row {self.before + row + 1:,}"
+
+
+class Piece(NamedTuple):
+    """Baskets in the making: what a layout makes of one batch of rows. No item's code is −1."""
+
+    #: Basket `i` has the items `offsets[i]:offsets[i + 1]`. In the long layout each row has one item, and this is None.
+    offsets: Counts | None
+    items: Coded
+    keys: Sequence[Coded] = ()
+    left_out: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.items.codes) if self.offsets is None else len(self.offsets) - 1
+
+    def compacted(self) -> "Piece":
+        """Without the names that no basket holds, such as ids and all-zero columns."""
+        used = np.zeros(len(self.items.names), np.bool_)
+        used[self.items.codes] = True
+        if used.all():
+            return self
+        codes = self.items.translate(np.cumsum(used, dtype=np.int32) - 1)
+        return self._replace(items=Coded(codes, self.items.names.filter(used)))
+
+
+def group_rows(keys: Sequence[Coded]) -> tuple[Ids, Counts]:
+    """Numbers the distinct keys in order of appearance. Gives each row's number, and each key's first row."""
+    owners = keys[0].codes
+    for key in keys[1:]:
+        owners = codes_of(pc.dictionary_encode(pa.array(owners.astype(np.int64) * len(key.names) + key.codes)).indices)
+    first_rows = np.full(owners.max(initial=0) + 1, len(owners))
+    np.minimum.at(first_rows, owners, np.arange(len(owners)))
+    order = np.argsort(first_rows, kind="stable")[: np.count_nonzero(first_rows < len(owners))]
+    numbers = np.empty(len(first_rows), np.int32)
+    numbers[order] = np.arange(len(order))
+    return numbers.take(owners), first_rows[order]
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return "list" in type(kind).__name__.lower()
+
+
+def same_type(arrays: Sequence[pa.Array]) -> pa.Array:
+    """Clean names end to end: integers if all are, else text."""
+    arrays = [array for array in arrays if len(array)] or [pa.array([], pa.string())]
+    if len({array.type for array in arrays}) > 1:
+        arrays = [array.cast(pa.string()) for array in arrays]
+    return pa.concat_arrays(arrays)

@@ -1,0 +1,56 @@
+"""Spreadsheets. A sheet is read as the CSV that it would export, so the rules for text hold for it too."""
+
+import csv
+import io
+import zipfile
+from contextlib import suppress
+from typing import Any
+
+from sparkrules.errors import InputError
+from sparkrules.memory import Budget
+from sparkrules.options.common import ReadOptions
+from sparkrules.reading.files import File, Files, explained
+from sparkrules.reading.planning import HEADER_ROWS, find_header, named_columns
+from sparkrules.vocabulary import column_key
+
+
+def sheets_as_csv(files: Files, options: ReadOptions, budget: Budget) -> Files:
+    return Files(files.name, [_as_csv(file, options, budget) for file in files.parts])
+
+
+def _as_csv(file: File, options: ReadOptions, budget: Budget) -> File:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    with explained(file.name), file.open() as stream:
+        budget.require(file.size, f"Reading {file.name}")
+        content = io.BytesIO(stream.read())
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError):  # An .xls file is no archive.
+        budget.require(2 * sum(part.file_size for part in zipfile.ZipFile(content).infolist()), f"Reading {file.name}")
+    content.seek(0)
+    try:
+        book = CalamineWorkbook.from_filelike(content)
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if options.sheet:
+            names = [name for name in book.sheet_names if column_key(name) == column_key(options.sheet)]
+            if not names:
+                raise InputError(f"--sheet: {file.name} has no sheet {options.sheet!r}, only {book.sheet_names}.")
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    except CalamineError as error:
+        raise InputError(f"Cannot read {file.name} as a spreadsheet. It may be cut off or damaged: {error}") from None
+
+    if len(sheets) > 1 and (named := named_columns(options)):
+        tops = [[list(map(_text, row)) for row in sheet.to_python(nrows=HEADER_ROWS)] for sheet in sheets]
+        sheets = [
+            sheet for sheet, top in zip(sheets, tops, strict=True) if find_header(top, named) is not None
+        ] or sheets
+    if len(sheets) > 1:
+        raise InputError(f"{file.name} has the sheets {[sheet.name for sheet in sheets]}. Choose one with --sheet.")
+    text = io.StringIO()
+    for sheet in sheets:
+        csv.writer(text).writerows(map(_text, row) for row in sheet.iter_rows())
+    exported = text.getvalue().encode("utf-8-sig")
+    return File(file.name, len(exported), lambda: exported, "text")
+
+
+def _text(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,119 @@
+"""Opens any input: finds its format, plans its layout, and hands out its rows in batches."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkrules.arrays import as_counts, as_ids
+from sparkrules.errors import InputError
+from sparkrules.memory import Budget
+from sparkrules.options.common import ReadOptions
+from sparkrules.reading.delimited import Delimited, name_lines_of, plan_delimited
+from sparkrules.reading.files import Files, find_files, is_file
+from sparkrules.reading.json_lines import JsonLines, plan_json_lines
+from sparkrules.reading.layouts import Plan, apply_layout
+from sparkrules.reading.planning import check_options, named_columns, plan_table
+from sparkrules.reading.rows import Coded, Piece
+from sparkrules.reading.sheets import sheets_as_csv
+from sparkrules.reading.tables import Table, parquet_table, python_table
+
+_MATRIX_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    plan: Plan
+    #: Each call gives the baskets of one batch, and calls may run side by side.
+    tasks: Iterable[Callable[[], Piece]]
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def open_source(data: Any, options: ReadOptions, budget: Budget) -> Iterator[Source]:
+    check_options(options)
+    with ExitStack() as cleanup:
+        if is_file(data):
+            yield _file_source(find_files(data, cleanup), options, budget)
+        elif (matrix := _matrix_source(data, options)) is not None:
+            yield matrix
+        else:
+            yield _table_source(python_table(data, named_columns(options)), options, {})
+
+
+def plan_lines(files: Files, options: ReadOptions, name_lines: Callable[[], Iterable[str]]) -> Delimited | JsonLines:
+    if files.format == "jsonl":
+        return plan_json_lines(files.largest, options)
+    return plan_delimited(files.largest, options, name_lines)
+
+
+def file_facts(files: Files) -> dict[str, Any]:
+    return {"format": files.format, "files": len(files.parts)}
+
+
+def summary_of(name: str, plan: Plan, facts: dict[str, Any], left_out: int) -> dict[str, Any]:
+    summary = {"source": name, "layout": plan.layout, **facts, "notes": []}
+    if plan.keys:
+        summary["keys"] = plan.key_names
+    if plan.layout == "long" or left_out:
+        summary["left_out"] = left_out
+    if left_out:
+        lacking = "no transaction key or no item" if plan.layout == "long" else "no list of items"
+        summary["notes"].append(f"Left out {left_out:,} {'row' if left_out == 1 else 'rows'} with {lacking}.")
+    return summary
+
+
+def _file_source(files: Files, options: ReadOptions, budget: Budget) -> Source:
+    facts = file_facts(files)
+    if files.format == "parquet":
+        return _table_source(parquet_table(files), options, facts)
+    if files.format == "sheet":
+        files, options = sheets_as_csv(files, options, budget), replace(options, separator=",")
+    reader = plan_lines(files, options, lambda: name_lines_of(files, options.encoding))
+    if facts["format"] != "sheet":
+        facts |= {"encoding": files.largest.encoding(options.encoding).removesuffix("-sig"), **reader.facts}
+    batches = (rows for file in files.parts for rows in reader.batches(file.blocks(options.encoding), file.name, True))
+    return Source(files.name, reader.plan, (partial(reader.piece, rows) for rows in batches), facts)
+
+
+def _table_source(table: Table, options: ReadOptions, facts: dict[str, Any]) -> Source:
+    if table.id and not (options.id or options.item or options.transaction):
+        options = replace(options, id=table.id)
+    plan = plan_table(table.header, table.sample(), options)
+    return Source(table.name, plan, (partial(apply_layout, rows, plan) for rows in table.batches(plan.needed)), facts)
+
+
+def _matrix_source(data: Any, options: ReadOptions) -> Source | None:
+    """A SciPy sparse matrix or a NumPy matrix of numbers, whose items are the numbers of its columns."""
+    sparse = sys.modules.get("scipy.sparse")
+    is_sparse = sparse is not None and sparse.issparse(data)
+    is_dense = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
+    if not is_sparse and not (is_dense and options.layout != "baskets"):
+        return None
+    if options.layout not in (None, "onehot") or named_columns(options) or data.ndim != 2:
+        raise InputError(
+            "A matrix has a row for each basket and a column for each item. For other layouts, give a table."
+        )
+    matrix, names = data.tocsr() if is_sparse else np.asarray(data), pa.array(np.arange(data.shape[1]))
+
+    def piece(rows: slice) -> Piece:
+        part = matrix[rows]
+        owners, columns = part.nonzero()
+        if other := [
+            value for value in np.unique(part.data if is_sparse else part[owners, columns]) if value not in (0, 1)
+        ]:
+            raise InputError(
+                f"The matrix holds {other[0]}, but a one-hot matrix holds 0/1 or booleans. "
+                "Give `matrix > 0` for counts, or layout='baskets' if its rows list item numbers."
+            )
+        return Piece(as_counts(np.searchsorted(owners, np.arange(part.shape[0] + 1))), Coded(as_ids(columns), names))
+
+    rows = matrix.shape[0]
+    step = max(1, _MATRIX_CELLS * rows // max(1, matrix.size))
+    return Source("the matrix", Plan("onehot"), (partial(piece, slice(at, at + step)) for at in range(0, rows, step)))
