@@ -46,7 +46,7 @@ def join(level: Level, run: Run, *, subsets: bool) -> Iterator[tuple[list[Joined
         return Joined(start, Candidates(level.items[start:stop], extensions), links[: offsets[-1]])
 
     waiting: list[Joined] = []
-    limit = max(1 << 12, min(ROUND, run.budget.limit // (64 * (level.length + 4))))
+    limit = min(ROUND, run.budget.limit // (64 * (level.length + 4)))
     for start, stop in even_cuts(tries, -(-int(tries[-1]) // limit)):
         work = tries[start : stop + 1] - tries[start]
         run.budget.require(work[-1] * (12 + 4 * width), f"Joining the itemsets of {level.length} items")

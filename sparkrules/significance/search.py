@@ -224,7 +224,7 @@ class Search:
     def _rounds(self, sizes: Counts, limit: int) -> Iterator[tuple[list[tuple[int, int]], float]]:
         """Ranges of nodes for the threads, a round at a time, each with the share done."""
         work = offsets_of(sizes)
-        limit = max(1 << 10, min(limit, self.run.budget.limit // 400))
+        limit = min(limit, self.run.budget.limit // 400)
         for start, stop in even_cuts(work, -(-int(work[-1]) // limit)):
             own = work[start : stop + 1] - work[start]
             self.run.budget.require(100 * own[-1], f"Searching antecedents of {self.length} items")

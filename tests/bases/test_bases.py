@@ -1,0 +1,115 @@
+import random
+from fractions import Fraction
+
+import pytest
+
+import sparkrules as sr
+from sparkrules.bases import minmax, splits
+from sparkrules.counting.embedded import EmbeddedEngine
+from sparkrules.lattice import join
+from tests.reference.bases import Reference
+from tests.reference.baskets import tangled_baskets
+
+
+@pytest.fixture(params=["as shipped", "small batches", "lookahead"])
+def seeds(request, monkeypatch):
+    if request.param == "small batches":
+        monkeypatch.setattr(join, "ROUND", 4)
+        monkeypatch.setattr(splits, "_BATCH", 3)
+        monkeypatch.setattr(minmax, "_BATCH", 3)
+    if request.param == "lookahead":
+        monkeypatch.setattr(EmbeddedEngine, "lookahead", 60)
+    return [f"{request.param}{number}" for number in range(40)]
+
+
+def random_case(rng):
+    baskets = tangled_baskets(rng, rng.choice([6, 15, 40]), rng.randint(3, 7))
+    options, most = {}, 1 + len(baskets) // 3
+    options["min_count"] = rng.randint(1, most)
+    if rng.random() < 0.55:
+        items, groups = baskets[-1], ["G1", "G2", "G3", "G4"]
+        taxonomy = {item: rng.choice(groups) for item in items if item == items[0] or rng.random() < 0.8}
+        taxonomy |= {group: rng.choice(groups[n + 1 :]) for n, group in enumerate(groups[:-1]) if rng.random() < 0.5}
+        if rng.random() < 0.2:
+            taxonomy[items[1]] = items[0]
+        # Minimums need not fall with depth.
+        options |= {"taxonomy": taxonomy, "min_count": [rng.randint(1, most) for _ in range(rng.randint(1, 3))]}
+        options["same_level"] = rng.random() < 0.25
+    if rng.random() < 0.25:
+        options["max_length"] = rng.randint(1, 4)
+    if rng.random() < 0.2:
+        options["exclude"] = [options.get("taxonomy", {}).get(baskets[-1][0], baskets[-1][0])]
+    return baskets, options
+
+
+def rules_of(result):
+    columns = result.to_arrow().to_pydict()
+    sides = (map(tuple, columns[side]) for side in ("antecedent", "consequent"))
+    return list(zip(*sides, columns["count"], columns["antecedent_count"], columns["consequent_count"], strict=True))
+
+
+def in_order(rules):
+    return sorted(rules, key=lambda r: (-Fraction(r[2], r[3]), -r[2], len(r[0]), r[0], len(r[1]), r[1]))
+
+
+@pytest.mark.parametrize("kind", ["frequent", "closed", "generators", "maximal"])
+def test_itemsets_agree_with_brute_force(kind, seeds):
+    for seed in seeds:
+        baskets, options = random_case(random.Random(seed + kind))
+        rows = sr.itemsets(baskets, kind=kind, **options).to_arrow().to_pylist()
+        expected = Reference(baskets, **options).itemsets(kind)
+        assert sorted((r["items"], r["count"]) for r in rows) == sorted((sorted(x), n) for x, n in expected.items()), (
+            seed
+        )
+
+
+@pytest.mark.parametrize("basis", ["all", "min-max", "reliable"])
+def test_bases_agree_with_brute_force_and_recover_all_rules(basis, seeds):
+    for seed in seeds:
+        rng = random.Random(seed + basis)
+        baskets, options = random_case(rng)
+        confidence = rng.choice([0, 0.5, 0.75, Fraction(5, 6), 1])
+        choices = {
+            "keep_hierarchical": True,
+            "min_lift": 1.25,
+            "top": 4,
+            "antecedent": baskets[-1][:3],
+            "consequent": baskets[-1][-2:],
+        }
+        own = {name: value for name, value in choices.items() if rng.random() < 0.2}
+        result = sr.basis(baskets, basis=basis, min_confidence=confidence, **options, **own)
+        reference = Reference(baskets, **options)
+        assert rules_of(result) == in_order(reference.rules(basis, confidence, **own)), seed
+        assert rules_of(result.recover()) == in_order(reference.rules("all", confidence)), seed
+
+
+def test_a_saved_basis_recovers_without_the_data(tmp_path):
+    baskets = [[int(ord(item)) for item in basket] for basket in tangled_baskets(random.Random(1), 60, 7)]
+    sr.basis(baskets, min_count=3).save(tmp_path / "basis")
+    assert (
+        sr.load(tmp_path / "basis").recover().to_arrow().equals(sr.basis(baskets, min_count=3, basis="all").to_arrow())
+    )
+
+
+def test_the_steps_account_for_every_min_max_rule():
+    baskets = tangled_baskets(random.Random(2), 60, 7)
+    options = {"min_count": 3, "taxonomy": dict(zip(baskets[-1], "XXXYYZZ", strict=True))}
+    summary = sr.basis(baskets, top=5, min_lift=1.1, **options).summary
+    removed = {step["step"]: step["removed"] for step in summary["steps"]}
+    assert list(removed) == ["unreliable", "hierarchical", "filters", "top"]
+    assert summary["rules"] + sum(removed.values()) == len(
+        sr.basis(baskets, basis="min-max", keep_hierarchical=True, **options)
+    )
+
+
+def test_closed_itemsets_of_equal_rows_skip_their_subsets():
+    baskets = [list(range(200))] * 3 + [[0, 1]]
+    closed = sr.itemsets(baskets, min_count=1, kind="closed", memory="100MB").to_arrow().to_pydict()
+    assert sorted(zip(closed["count"], closed["items"], strict=True)) == [(3, list(range(200))), (4, [0, 1])]
+    with pytest.raises(sr.LimitError, match="closed itemset of 200 items"):
+        sr.basis(baskets, min_count=1).recover()
+
+
+def test_only_a_basis_can_be_recovered():
+    with pytest.raises(sr.InputError, match="basis"):
+        sr.mine([["a", "b"]]).recover()
