@@ -32,7 +32,9 @@ def test_the_negative_habit_is_found():
 
 
 def test_the_habit_of_categories_is_found():
-    rules = sparkrules.basis(EXAMPLES / "shop.csv", taxonomy=EXAMPLES / "shop_taxonomy.csv", min_support=0.1, basis="all")
+    rules = sparkrules.basis(
+        EXAMPLES / "shop.csv", taxonomy=EXAMPLES / "shop_taxonomy.csv", min_support=0.1, basis="all"
+    )
     sides = [(row["antecedent"], row["consequent"]) for row in rules.to_arrow().to_pylist()]
     assert (["category=pasta"], ["category=sauces"]) in sides
 

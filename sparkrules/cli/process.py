@@ -1,5 +1,7 @@
 """The life of a command's process: streams, signals and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -23,6 +25,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if argv is None:
+        # Numba's import makes many objects that live to the end. Searching them for cycles slows a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     with _unwinding_on_sigterm():
         code = _exit_code(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
     if code:

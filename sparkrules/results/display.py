@@ -23,12 +23,14 @@ class Column(NamedTuple):
 
 def sheet(kind: str, table: pa.Table, options: dict[str, Any]) -> list[Column]:
     """The columns worth a glance. Every cell becomes a Python string, so pass only the rows to show."""
-    values = table.to_pydict()
     if kind == "rules":
-        rules = map(_rule, values["antecedent"], values["consequent"], values["negated"])
+        rules = map(_rule, *(table[name].to_pylist() for name in ("antecedent", "consequent", "negated")))
         measure = [options["measure"]] if options.get("measure") in ("leverage", "chi2") else []
         names = ["count", "confidence", "lift", *measure, "ln_p"]
         return [Column("rule", list(rules), numeric=False), *(_column(name, table) for name in names)]
+    if kind == "evaluation":
+        figures = [name.removesuffix("_low") for name in table.column_names if name.endswith("_low")]
+        return [_column("redundancy", table), *(_mean_column(name, table) for name in figures)]
     return [_column(name, table) for name in table.column_names]
 
 
@@ -119,9 +121,11 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
+#: Other columns, such as keys and thresholds, show as they are.
 _FORMATS: dict[str, Callable[[Any], str]] = {
-    "support": _percentage,
-    "confidence": _percentage,
+    **dict.fromkeys(["count", "rules", "itemsets", "low", "high"], "{:,.0f}".format),
+    **dict.fromkeys(["support", "confidence"], _percentage),
+    **dict.fromkeys(["leverage", "chi2"], _number),
     "lift": "{:,.2f}".format,
     "ln_p": p_value,
 }
@@ -129,13 +133,17 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
 
 def _column(name: str, table: pa.Table) -> Column:
     kind = table[name].type
-    integer, floating = pa.types.is_integer(kind), pa.types.is_floating(kind)
-    written: Callable[[Any], str]
-    if floating:
-        written = _FORMATS.get(name, _number)
-    elif integer and name != "item":
-        written = "{:,}".format
-    else:
-        written = _items if pa.types.is_list(kind) else lambda value: printable(str(value))
-    cells = ["–" if value is None else written(value) for value in table[name].to_pylist()]
-    return Column("p" if name == "ln_p" else printable(name), cells, integer or floating)
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    written = _items if pa.types.is_list(kind) else _FORMATS.get(name, str) if numeric else str
+    cells = ["–" if value is None else printable(written(value)) for value in table[name].to_pylist()]
+    return Column("p" if name == "ln_p" else printable(name), cells, numeric)
+
+
+def _mean_column(name: str, table: pa.Table) -> Column:
+    """Each mean, with the reach of its interval."""
+    digits = 3 if name == "seconds" else 0 if name == "itemsets_counted" else 1
+    pairs = list(zip(table[name].to_pylist(), table[f"{name}_high"].to_pylist(), strict=True))
+    means = ["–" if mean is None else f"{mean:,.{digits}f}" for mean, _ in pairs]
+    reaches = ["" if high is None else f" ± {high - mean:,.{digits}f}" for mean, high in pairs]
+    width = max(map(len, reaches), default=0)
+    return Column(name, [mean + reach.ljust(width) for mean, reach in zip(means, reaches, strict=True)])

@@ -42,7 +42,14 @@ def test_typed_options_equal_pythons(run, calls):
 
 
 def test_a_configuration_file_fills_in_what_is_not_typed(run, calls, shop):
-    lines = ['input = "in.csv"', 'format = "csv"', "top = 7", "min-support = 0.28", "negative = true", 'exclude = ["a"]']
+    lines = [
+        'input = "in.csv"',
+        'format = "csv"',
+        "top = 7",
+        "min-support = 0.28",
+        "negative = true",
+        'exclude = ["a"]',
+    ]
     (shop / "job.toml").write_text("\r\n".join(lines), "utf-8-sig")
     assert run("mine --config job.toml").out.startswith('"antecedent"')
     assert run("mine other.csv --config job.toml --min-count 3 --no-negative --exclude b --format jsonl").rows

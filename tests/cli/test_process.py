@@ -16,7 +16,9 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and t
 
 
 def imported_by(*words):
-    code = "import sys, sparkrules.cli as c; c.main(); print(*(n for n, m in sys.modules.items() if m), file=sys.stderr)"
+    code = (
+        "import sys, sparkrules.cli as c; c.main(); print(*(n for n, m in sys.modules.items() if m), file=sys.stderr)"
+    )
     return set(subprocess.run([sys.executable, "-c", code, *words], capture_output=True, check=True).stderr.split())
 
 

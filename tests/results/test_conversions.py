@@ -35,7 +35,9 @@ def assert_equal_to_mlxtends(baskets, support, confidence):
     ours = sparkrules.itemsets(baskets, min_support=support).to_mlxtend()
     assert_same(ours, itemsets)
     assert_same(association_rules(ours, min_threshold=confidence), rules)
-    assert_same(sparkrules.basis(baskets, basis="all", min_support=support, min_confidence=confidence).to_mlxtend(), rules)
+    assert_same(
+        sparkrules.basis(baskets, basis="all", min_support=support, min_confidence=confidence).to_mlxtend(), rules
+    )
 
 
 def test_mlxtends_tables_on_groceries(shared):
