@@ -22,7 +22,7 @@ from sparkrules.significance.mining import mine_dataset
 _FIGURES = ("rules", "holdout_ln_p", "itemsets_counted", "seconds")
 _CUTS = {
     "cut_by_top": "--top hides how many rules each mode keeps. To see them, give --max-ln-p or --top all.",
-    "cut_by_max_length": "--max-length cut some searches short. Longer rules need a higher one, or all.",
+    "cut_by_max_length": "Some searches stopped at --max-length. Longer rules may exist.",
 }
 
 

@@ -15,7 +15,7 @@ def vocabulary_of(table: pa.Table, taxonomy: pa.Table | None = None, ignore_case
         columns += [taxonomy["child"], taxonomy["parent"]]
     names = [_plain(pc.unique(column)) for column in columns]
     kind = pa.int64() if all(pa.types.is_integer(part.type) for part in names) else pa.string()
-    distinct = pa.concat_arrays([part.cast(kind) for part in names]).unique().drop_null()
+    distinct = pa.chunked_array([part.cast(kind) for part in names], kind).unique().drop_null()
     return Vocabulary(distinct.sort(), ignore_case=ignore_case)
 
 

@@ -97,7 +97,7 @@ def _options(result: Result) -> list[tuple[str, str, str]]:
 def _written(value: Any) -> str:
     if isinstance(value, list):
         return ("; " if isinstance(value[0], list) else ", ").join(map(_written, value))
-    return "yes" if value is True else str(value)
+    return "yes" if value is True else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _equations(equations: list[dict[str, Any]]) -> list[list[str]]:

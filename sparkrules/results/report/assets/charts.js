@@ -73,10 +73,11 @@ function scatter(rows, coloraxis) {
   const shown = thinned(rows).slice().reverse();
   const [x, y] = [valuesOf("support", shown), valuesOf("confidence", shown)];
   const type = Math.max(...x) > 20 * Math.min(...x) && !x.includes(0) ? "log" : "linear";
+  const sharing = `${FORMATS.count(shown.length)} dots stand for ${FORMATS.count(rows.length)} rules. Filter to see more.`;
+  const capped = valuesOf("lift", shown).some((lift) => lift > coloraxis.cmax);
   byId("scatter-caption").textContent =
-    shown.length < rows.length
-      ? `Rules that lie close together share a dot: ${FORMATS.count(shown.length)} dots for ${FORMATS.count(rows.length)} rules. Filter to see more.`
-      : "A dot for each rule. Point at one to read it, and drag to zoom.";
+    (shown.length < rows.length ? sharing : "Point at a rule to read it; drag to zoom.") +
+    (capped ? ` Lifts from ${FORMATS.number(coloraxis.cmax)} up are darkest.` : "");
   draw("scatter", [{ ...ruleDots(shown, shown.length > 500 ? 6 : 11), x, y }], {
     xaxis: axis("Support: share of transactions with the whole rule", { type, tickformat: ".3~p", nticks: 8 }),
     yaxis: axis("Confidence", { tickformat: ".3~p" }),
@@ -167,7 +168,7 @@ const CHARTS = {
       const line = points.filter((row) => confidence[row] === level);
       const reach = (bound) => line.map((row) => Math.abs(columns[bound].values[row] - rules[row]) || 0);
       return {
-        name: FORMATS.share(level),
+        name: FORMATS.threshold(level),
         x: valuesOf("min_support", line),
         y: valuesOf("rules", line),
         mode: "lines+markers",

@@ -18,11 +18,13 @@ for (const column of data.columns) {
 }
 
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const digits = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const FORMATS = {
   count: grouped.format,
-  share: (value) => `${digits.format(100 * value)}%`,
-  number: (value) => (Math.abs(value) >= 1000 ? grouped : digits).format(value),
+  // Only an exact rule shows 100%.
+  share: (value) => `${digits.format(100 * (value < 1 ? Math.min(value, 0.999) : value))}%`,
+  threshold: (value) => `${Number((100 * value).toPrecision(6))}%`,
+  number: (value) => (Math.abs(value) >= 1000 || Number.isInteger(value) ? grouped : digits).format(value),
   p(lnP) {
     // p itself can be far below the smallest float.
     if (lnP > Math.log(0.001)) return digits.format(Math.exp(lnP));
