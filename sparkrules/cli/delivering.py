@@ -50,7 +50,7 @@ def show(result: Result, output: OutputOptions, quiet: bool) -> None:
 def _show_table(result: Result, output: OutputOptions) -> None:
     terminal = sys.stdout.isatty()
     rows = limit_of(output.show or (_TERMINAL_ROWS if terminal else _PIPED_ROWS)) or len(result)
-    sheet = display.sheet(result.kind, result.table.slice(0, rows), result.options)
+    sheet = display.sheet(result.kind, result.table, result.options, rows)
     lines = display.as_text(sheet, shutil.get_terminal_size().columns if terminal else None)
     if rows < len(result):
         rest = counted(len(result) - rows, "more row")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from rich.cells import cell_len
 
 from sparkrules.results.wording import p_value, printable
@@ -21,8 +22,11 @@ class Column(NamedTuple):
     numeric: bool = True
 
 
-def sheet(kind: str, table: pa.Table, options: dict[str, Any]) -> list[Column]:
-    """The columns worth a glance. Every cell becomes a Python string, so pass only the rows to show."""
+def sheet(kind: str, table: pa.Table, options: dict[str, Any], rows: int) -> list[Column]:
+    """The columns worth a glance, of the first `rows` rules or the commonest `rows` itemsets."""
+    if kind == "itemsets":
+        table = table.take(pc.sort_indices(table, [("count", "descending")])[:rows])
+    table = table.slice(0, rows)
     if kind == "rules":
         rules = map(_rule, *(table[name].to_pylist() for name in ("antecedent", "consequent", "negated")))
         measure = [options["measure"]] if options.get("measure") in ("leverage", "chi2") else []
@@ -90,7 +94,8 @@ def description_lines(facts: dict[str, Any]) -> list[str]:
     lines = [f"{name.replace('_', ' '):{width}}{_GAP}{written(value)}" for name, value in plain.items()]
     lines += map(printable, facts.get("notes", ()))
     if facts["commonest"]:
-        item, *measures = sheet("items", pa.Table.from_pylist(facts["commonest"]), {})
+        commonest = pa.Table.from_pylist(facts["commonest"])
+        item, *measures = (_column(name, commonest) for name in commonest.column_names)
         lines += ["", *as_text([item._replace(title="commonest items"), *measures])]
     return lines
 

@@ -38,11 +38,11 @@ class Result:
         return display.as_html(self._preview(), self._caption())
 
     def _preview(self) -> list[display.Column]:
-        return display.sheet(self.kind, self.table.slice(0, _PREVIEW_ROWS), self.options)
+        return display.sheet(self.kind, self.table, self.options, _PREVIEW_ROWS)
 
     def _caption(self) -> str:
         rows = counted_rows(self.kind, len(self))
-        return f"[the first {_PREVIEW_ROWS} of {rows}]" if len(self) > _PREVIEW_ROWS else f"[{rows}]"
+        return f"[{_PREVIEW_ROWS} of {rows}]" if len(self) > _PREVIEW_ROWS else f"[{rows}]"
 
     def to_arrow(self) -> pa.Table:
         return self.table.cast(exporting.plain_schema(self.table.schema))

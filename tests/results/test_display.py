@@ -1,12 +1,14 @@
 import math
 from html.parser import HTMLParser
 
+import pyarrow as pa
 import pytest
 from rich.cells import cell_len
 
 from sparkrules.results import display
+from sparkrules.results.result import Itemsets
 from sparkrules.results.wording import p_value
-from tests.results.samples import AWKWARD_NAMES, rules_of
+from tests.results.samples import AWKWARD_NAMES, coded, rules_of
 
 LN_10 = math.log(10)
 
@@ -45,13 +47,18 @@ def test_rules_read_at_a_glance():
 
 
 def test_long_and_empty_results_say_their_size():
-    assert repr(rules_of([[1]] * 1500, [[2]] * 1500)).splitlines()[22:] == ["[the first 20 of 1,500 rules]"]
+    assert repr(rules_of([[1]] * 1500, [[2]] * 1500)).splitlines()[22:] == ["[20 of 1,500 rules]"]
     assert repr(rules_of([], [])) == "[0 rules]"
+
+
+def test_the_commonest_itemsets_are_the_ones_shown():
+    table = pa.table({"items": coded([[f"i{n}"] for n in range(50)]), "count": range(50)})
+    assert [line.split()[0] for line in repr(Itemsets(table, {}, {})).splitlines()[2:4]] == ["i49", "i48"]
 
 
 def test_a_long_rule_wraps_and_loses_no_item():
     names = [f"item-{number}" for number in range(30)]
-    lines = display.as_text(display.sheet("rules", rules_of([names], [["z"]]).table, {}), 70)
+    lines = display.as_text(display.sheet("rules", rules_of([names], [["z"]]).table, {}, 1), 70)
     assert max(map(cell_len, lines)) == 70
     assert [word.rstrip(",") for line in lines for word in line.split() if word.startswith("item")] == names
 

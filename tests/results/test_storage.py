@@ -44,6 +44,19 @@ def test_integer_items_and_empty_results_keep_their_types(tmp_path):
         assert contents(sparkrules.load(tmp_path / name)) == contents(rules)
 
 
+def test_a_folder_of_format_version_1_opens_whole():
+    """`version-1` is a basis of the example shop. It stands for what users have saved: never make it again."""
+    rules = sparkrules.load(Path(__file__).parent / "version-1")
+    assert (len(rules), len(rules.extras["closed"]), len(rules.extras["taxonomy"])) == (34, 107, 47)
+    row = next(row for row in rules.to_arrow().to_pylist() if row["consequent"] == ["category=sauces"])
+    assert (row["antecedent"], row["count"], row["antecedent_count"]) == (["category=pasta"], 397, 547)
+    assert rules.options["min_support"] == [0.13]
+    assert rules.summary["input"]["transactions"] == 3000
+    assert rules.levels[0]["level"] == 1
+    assert len(rules.recover()) == 70
+    assert rules.score(Path(__file__).parents[2] / "examples" / "shop.csv").table["count"].equals(rules.table["count"])
+
+
 def test_uris_and_other_file_systems(tmp_path):
     for place in ((tmp_path / "with space").as_uri(), ArrowPlace(fs._MockFileSystem(), "bucket/rules")):
         sample("old").save(place)
