@@ -14,7 +14,7 @@ from sparkrules.cli.progress import showing_progress
 from sparkrules.cli.streams import emit, say
 from sparkrules.errors import InputError
 from sparkrules.options import commands as declared
-from sparkrules.options.common import InputOptions, QuietOptions
+from sparkrules.options.common import InputOptions, ProcessOptions, QuietOptions
 from sparkrules.options.declaring import Options
 from sparkrules.options.output import DescriptionOptions, OutputOptions, PageOptions
 
@@ -71,13 +71,13 @@ def basis(data: str, options: Given, output: OutputOptions) -> None:
     _deliver(lambda: sparkrules.basis(data, **options), options, output, data)
 
 
-@command("result", options=QuietOptions)
+@command("result", options=ProcessOptions)
 def recover(result: str, options: Given, output: OutputOptions) -> None:
     """Rebuild every rule from a saved basis.
 
     RESULT is a folder from `sparkrules basis -o FOLDER`. The transactions are not needed.
     """
-    _deliver(lambda: _load_rules(result).recover(), options, output)
+    _deliver(lambda: _load_rules(result).recover(**options), options, output)
 
 
 @command("input", options=declared.ForecastOptions)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
-from sparkrules.results.wording import printable
+from sparkrules.results.wording import printable, without_secrets
 
 
 class ClosedPipeError(Exception):
@@ -22,4 +22,4 @@ def emit(pieces: Iterable[str]) -> None:
 def say(message: str) -> None:
     """Messages quote the input, so their control codes are spelled out. They are never wrapped, so grep finds them."""
     with suppress(BrokenPipeError):
-        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+        print(*map(printable, without_secrets(message).split("\n")), sep="\n", file=sys.stderr, flush=True)

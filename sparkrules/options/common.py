@@ -17,15 +17,21 @@ class QuietOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunOptions(QuietOptions):
+class ProcessOptions(QuietOptions):
+    """Running"""
+
+    threads: int | None = option(values.positive, "N", "Threads in this process. Default: one for each core.")
+    memory: int | None = option(values.size, "SIZE", "The memory budget. Default: a quarter of the machine's.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(ProcessOptions):
     """Running"""
 
     engine: str = choice(("auto", "local", "spark"), "Where to count. auto is local unless Spark is in use.", "auto")
     master: str | None = option(values.text, "URL", "A Spark master.")
     remote: str | None = option(values.text, "URL", "A Spark Connect server.")
     work_dir: str | None = option(values.text, "URI", "On Spark, stage the encoded rows here instead of caching them.")
-    threads: int | None = option(values.positive, "N", "Threads in this process. Default: one for each core.")
-    memory: int | None = option(values.size, "SIZE", "The memory budget. Default: a quarter of the machine's.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,11 +98,11 @@ class Rules(Result):
 
         return score(self, data, **options)
 
-    def recover(self) -> "Rules":
+    def recover(self, **options: Any) -> "Rules":
         """Every rule that this basis stands for."""
         from sparkrules.bases.recovery import recover
 
-        return recover(self)
+        return recover(self, **options)
 
 
 class Itemsets(Result):

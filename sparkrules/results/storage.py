@@ -12,9 +12,11 @@ from sparkrules import __version__
 from sparkrules.errors import InputError
 from sparkrules.results.exporting import ENDINGS, ending_of, write_parquet
 from sparkrules.results.places import UNFINISHED, Location, Place, locate, writable
+from sparkrules.results.wording import without_secrets
 
 FORMAT, FORMAT_VERSION = "sparkrules-result", 1
 _RECORD = "run.json"
+_ADDRESSES = ("source", "taxonomy", "master", "remote", "work_dir")
 _TABLES = re.compile(r"tables-[0-9a-f]{16}")
 _TABLE_FILE = re.compile(rf"{_TABLES.pattern}/\w+\.parquet")
 
@@ -42,7 +44,7 @@ def write_folder(path: Location | Place, facts: dict[str, Any], tables: dict[str
     paths = {name: f"{subfolder}/{name}.parquet" for name in tables}
     files = {name: {"path": paths[name], "rows": len(table)} for name, table in tables.items()}
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, "sparkrules": __version__, **facts, "tables": files}
-    text = json.dumps(record, indent=2, default=lambda number: number.item()) + "\n"
+    text = json.dumps(_shareable(record), indent=2, default=lambda number: number.item()) + "\n"
     try:
         for name, table in tables.items():
             with (folder / paths[name]).writing() as stream:
@@ -89,6 +91,13 @@ def read_folder(path: Location | Place) -> tuple[dict[str, Any], dict[str, pa.Ta
 
 def damaged(path: Location | Place, cause: str) -> InputError:
     return InputError(f"The result {path} is damaged: {cause}. Restore it from a copy, or make it again.")
+
+
+def _shareable(value: Any, key: str = "") -> Any:
+    """Results are passed around, and an address can hold a credential. Items may be URIs too, and stay as they are."""
+    if isinstance(value, dict):
+        return {name: _shareable(each, name) for name, each in value.items()}
+    return without_secrets(value) if key in _ADDRESSES and isinstance(value, str) else value
 
 
 def _read_table(folder: Place, file: dict[str, Any], path: Location | Place) -> pa.Table:

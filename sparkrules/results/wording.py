@@ -14,6 +14,18 @@ def printable(text: str) -> str:
     return re.sub(f"[{CONTROL_CODES}]", lambda code: code[0].encode("unicode_escape").decode(), text)
 
 
+def without_secrets(text: str) -> str:
+    """The text, with the passwords, tokens and signatures in its URIs blanked."""
+
+    def blanked(uri: re.Match[str]) -> str:
+        anonymous = re.sub(r"^://[^/@:]*:[^/@]*@", "://***@", uri[0])
+        return re.sub(
+            r"(?i)([?&;][\w-]*(?:token|sig|secret|password|key|credential|auth)[\w-]*=)[^&;]*", r"\1***", anonymous
+        )
+
+    return re.sub(r"://\S+", blanked, text)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -33,7 +45,7 @@ def p_value(ln_p: float) -> str:
 
 def summary_lines(kind: str, rows: int, summary: dict[str, Any]) -> list[str]:
     lines = []
-    if source := summary.get("input"):
+    if (source := summary.get("input")) and summary.get("command") != "recover":
         name = f" from {source['source']}" if source.get("source") else ""
         layout = f" ({source['layout']} layout)" if source.get("layout") else ""
         size = f"{counted(source['transactions'], 'transaction')} of {counted(source['items'], 'item')}"

@@ -35,6 +35,7 @@ def test_mining_loads_neither_pandas_nor_spark(shop):
     [
         (InputError("no item \x1b[2J[bold]"), 2, "Error: no item \\x1b[2J[bold]\n"),
         (LimitError("far " * 99 + "too large"), 3, "far " * 99 + "too large"),
+        (InputError("no s3://name:hush@bucket/a"), 2, "no s3://***@bucket/a"),
         (MemoryError(), 3, "memory"),
         (OSError("No space left"), 1, "No space left"),
         (BrokenPipeError("to Spark"), 1, "to Spark"),

@@ -57,6 +57,15 @@ def test_a_folder_of_format_version_1_opens_whole():
     assert rules.score(Path(__file__).parents[2] / "examples" / "shop.csv").table["count"].equals(rules.table["count"])
 
 
+def test_credentials_are_not_saved(tmp_path):
+    rules, page = sample(), "https://shop/find?key=tea"
+    rules.options = {"remote": "sc://host:443/;token=hush;use_ssl=true", "exclude": [page]}
+    rules.summary["input"]["source"] = "s3://name:hush@bucket/sales?region=eu&X-Amz-Signature=hush"
+    rules.save(tmp_path)
+    assert "hush" not in (tmp_path / "run.json").read_text()
+    assert sparkrules.load(tmp_path).options == {"remote": "sc://host:443/;token=***;use_ssl=true", "exclude": [page]}
+
+
 def test_uris_and_other_file_systems(tmp_path):
     for place in ((tmp_path / "with space").as_uri(), ArrowPlace(fs._MockFileSystem(), "bucket/rules")):
         sample("old").save(place)
