@@ -1,5 +1,6 @@
 """The names of the items. Everything else works on ids, which are positions here."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from sparkrules.errors import InputError
 
 #: Every Unicode space, and what editors leave unseen at the ends of text: zero widths, byte-order marks and Ctrl-Z.
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u2060\ufeff\x1a"
+_NO_BREAK_SPACES = re.compile("[\u00a0\u2007\u202f]")
+#: Letters in the full or half width of East Asian keyboards.
+_OTHER_WIDTHS = re.compile("[\u3000\uff01-\uffee]+")
 _MOST_COMPARED = 20_000
 
 
@@ -43,14 +47,11 @@ class Vocabulary:
     def match(self, names: pa.Array) -> Ids:
         """The id of each name from other data or a stored result, or −1. Integers match text by their digits."""
         coded = dictionary_of(names)
-        return look_up(positions(self._comparable(tidy_text(coded.dictionary)), self._keys), coded.indices)
+        return look_up(positions(comparable(tidy_text(coded.dictionary), self.ignore_case), self._keys), coded.indices)
 
     @cached_property
     def _keys(self) -> pa.Array:
-        return self._comparable(self.names.cast(pa.string()))
-
-    def _comparable(self, text: pa.Array) -> pa.Array:
-        return fold_case(text) if self.ignore_case else text
+        return comparable(self.names.cast(pa.string()), self.ignore_case)
 
     def _whole_column(self, name: str, option: str) -> Ids:
         column, _, value = name.rpartition("=")
@@ -64,7 +65,7 @@ class Vocabulary:
 
     def _near_matches(self, name: str) -> list[str]:
         text, wanted = self.names.cast(pa.string()), column_key(name)
-        folded = fold_case(text)
+        folded = comparable(text, ignore_case=True)
         holding = text.filter(pc.match_substring(folded, wanted))[:3].to_pylist()
         # Comparing is slow, so a large vocabulary gives only the names that share the most pairs of letters.
         shared = np.zeros(len(text))
@@ -79,18 +80,21 @@ class Vocabulary:
 
 def column_key(name: str) -> str:
     """What two spellings of one column name have in common."""
-    return unicodedata.normalize("NFC", name.strip(SPACES).casefold())
+    return _composed(_plain_width(name).strip(SPACES).casefold())
 
 
 def tidy_text(values: pa.Array) -> pa.Array:
     """Values as names: trimmed text in one Unicode form, whole floats as their digits, and null for no name."""
     text = pc.utf8_trim(_as_text(values), SPACES)
-    text = _change_beyond_ascii(text, lambda name: unicodedata.normalize("NFC", name))
+    text = _change_beyond_ascii(text, _composed)
     return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, pa.nulls(len(text), pa.string()))
 
 
-def fold_case(text: pa.Array) -> pa.Array:
-    return _change_beyond_ascii(pc.ascii_lower(text), column_key)
+def comparable(text: pa.Array, ignore_case: bool) -> pa.Array:
+    """What the spellings of one item have in common, from tidy text."""
+    if ignore_case:
+        return _change_beyond_ascii(pc.ascii_lower(text), column_key)
+    return _change_beyond_ascii(text, _plain_width)
 
 
 def whole_numbers(values: pa.Array) -> Flags:
@@ -125,6 +129,15 @@ def look_up(ids: Ids, indices: pa.Array) -> Ids:
 def flags_of(mask: pa.Array) -> Flags:
     """Arrow booleans in NumPy, with False for null."""
     return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", _NO_BREAK_SPACES.sub(" ", name))
+
+
+def _plain_width(name: str) -> str:
+    # Not NFKC for the whole name, which would make 10² and 102 one item.
+    return _OTHER_WIDTHS.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), name)
 
 
 def _as_text(values: pa.Array) -> pa.Array:

@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.arrays import Counts, Ids, Lists, offsets_of
+from sparkrules.arrays import Counts, Ids, Lists, as_ids, offsets_of
 from sparkrules.options.common import ReadOptions
 from sparkrules.reading import limits
 from sparkrules.reading.binning import bin_numbers
 from sparkrules.vocabulary import (
     Vocabulary,
     codes_of,
+    comparable,
     dictionary_of,
     flags_of,
-    fold_case,
     look_up,
     positions,
     tidy_text,
@@ -38,12 +38,14 @@ def build_vocabulary(
     limits.check_items(len(distinct))
     ids = positions(names, distinct)
     if pa.types.is_string(distinct.type):
-        spellings = last_spellings(distinct)
+        spellings = main_spellings(distinct, ignore_case=False)
+        in_any_case = main_spellings(distinct, ignore_case=True)
+        others = np.flatnonzero((spellings == np.arange(len(distinct))) & (spellings != in_any_case))
+        if len(others):
+            notes.append(_case_note(distinct.take(others), distinct.take(in_any_case[others]), options.ignore_case))
+        spellings = in_any_case if options.ignore_case else spellings
         kept = spellings == np.arange(len(distinct))
-        if not kept.all():
-            notes.append(_case_note(distinct, spellings, options.ignore_case))
-        if options.ignore_case:
-            distinct, ids = distinct.filter(kept), np.append(np.cumsum(kept)[spellings] - 1, -1)[ids].astype(np.int32)
+        distinct, ids = distinct.filter(kept), as_ids(np.append(np.cumsum(kept)[spellings] - 1, -1)[ids])
     owners = _columns_of(distinct, columns) if columns else None
     return Vocabulary(distinct, owners, tuple(columns), options.ignore_case), ids, notes
 
@@ -91,19 +93,22 @@ def clean_names(values: pa.Array) -> pa.Array:
     return text
 
 
-def last_spellings(names: pa.Array) -> Ids:
-    """For each sorted name, the last one that differs from it only in case: the lower-case one, if there is one."""
-    folded = pc.dictionary_encode(fold_case(names))
-    groups = codes_of(folded.indices)
-    last = np.zeros(len(folded.dictionary), np.int32)
-    np.maximum.at(last, groups, np.arange(len(groups), dtype=np.int32))
-    return last[groups]
+def main_spellings(names: pa.Array, ignore_case: bool) -> Ids:
+    """For each sorted name, the one that stands for all its spellings: in plain width and lower case, if one is."""
+    keys = pc.dictionary_encode(comparable(names, ignore_case))
+    if len(keys.dictionary) == len(names):
+        return np.arange(len(names), dtype=np.int32)
+    groups, plain = codes_of(keys.indices), flags_of(pc.equal(names, comparable(names, ignore_case=False)))
+    best = np.zeros(len(keys.dictionary), np.int64)
+    np.maximum.at(best, groups, plain * len(names) + np.arange(len(names)))
+    return as_ids(best[groups] % len(names))
 
 
-def _case_note(names: pa.Array, spellings: Ids, merged: bool) -> str:
-    others = np.flatnonzero(spellings != np.arange(len(names)))
-    pairs = ", ".join(f"{names[other].as_py()!r} and {names[spellings[other]].as_py()!r}" for other in others[:3])
-    pairs += f", and {len(others) - 3:,} more" if len(others) > 3 else ""
+def _case_note(names: pa.Array, twins: pa.Array, merged: bool) -> str:
+    pairs = ", ".join(
+        f"{name!r} and {twin!r}" for name, twin in zip(names[:3].to_pylist(), twins[:3].to_pylist(), strict=True)
+    )
+    pairs += f", and {len(names) - 3:,} more" if len(names) > 3 else ""
     if merged:
         return f"Items that differ only in letter case were merged: {pairs}."
     return f"Items that differ only in letter case stay apart: {pairs}. --ignore-case merges them."

@@ -19,6 +19,8 @@ from sparkrules.vocabulary import column_key
 #: The header is looked for among this many rows.
 HEADER_ROWS = 100
 _SAMPLE_CELLS = 2_000_000
+#: With more than this share of 0/1 cells, a table is meant as one-hot, and reading it will name any other cell.
+_MOSTLY = 0.8
 
 
 class UnclearLayoutError(InputError):
@@ -78,21 +80,25 @@ def plan_text(sample: Cells, options: ReadOptions, spaced: bool) -> Plan:
     headed = not _all_flags(sample.take(slice(at, at + 1)), range(len(top[at]))) and body.size
     onehot = _onehot_share(top[at], body, options, sample.source) if headed else 0.0
     if options.id or options.header:
-        if onehot > 0.9:
+        if onehot > _MOSTLY:
             return _wide_plan("onehot", top[at], body, options, sample.source)
         at = at if options.id else _header_of_baskets(sample)
         body, keys = sample.take(slice(at + 1, None)), _id_column(top[at], options, sample.source)
         if not _is_distinct(body.column(keys[0])) if keys else _has_key_column(body):
             raise _unclear(sample.source, top[at], "seems to have a key that stands in several rows, or an id column")
         return Plan("baskets", tuple(top[at]), keys)
-    baskets = _fits_baskets(sample)
-    if baskets and onehot == 1:
+    filled = body.filled()
+    # Where the body fills all its cells, only an empty last column or a title makes the rows look uneven.
+    baskets = _fits_baskets(sample) and not (onehot > _MOSTLY and len(np.unique(filled[filled > 0])) == 1)
+    if baskets and onehot > (0.5 if len(np.unique(body.lengths[filled > 0])) == 1 else _MOSTLY):
         raise _unclear(sample.source, top[at], "fits both the baskets and the one-hot layout")
     if baskets:
         return Plan("baskets")
-    if onehot > 0.9:  # If a cell is wrong, reading it will say which.
+    if onehot > _MOSTLY:
         return _wide_plan("onehot", top[at], body, options, sample.source)
-    raise _unclear(sample.source, top[at], "fits no layout for sure")
+    raise _unclear(
+        sample.source, top[at], "fits no layout for sure" + (", or has a title above its baskets" if at else "")
+    )
 
 
 def plan_table(header: Sequence[str], sample: TypedRows, options: ReadOptions) -> Plan:
@@ -109,7 +115,7 @@ def plan_table(header: Sequence[str], sample: TypedRows, options: ReadOptions) -
     if not sample.size:
         raise no_transactions(source)
     if not any(pa.types.is_nested(column.type) for column in sample.columns.values()):  # noqa: SIM102
-        if _onehot_share(header, sample, options, source) > 0.9:
+        if _onehot_share(header, sample, options, source) > _MOSTLY:
             return _wide_plan("onehot", header, sample, options, source)
     raise _unclear(source, header, "fits no layout for sure")
 
@@ -171,7 +177,7 @@ def _wide_plan(layout: str, header: Sequence[str], sample: Rows, options: ReadOp
             raise InputError(f"{source} has {count} columns named {name!r}. Its header must name each column once.")
     for at in range(1, len(header)):
         if not header[at] and len(sample.column(at).names):
-            raise InputError(f"Column {at + 1} of {source} has values but no name. Name it, or remove it.")
+            raise InputError(f"Column {at + 1} of {source} has values but no name. Name or remove it.")
     return Plan(layout, tuple(header), keys, columns)
 
 

@@ -18,7 +18,7 @@ from sparkrules.reading.delimited import check_widths, sample_rows
 from sparkrules.reading.files import Files, find_files, is_file
 from sparkrules.reading.json_lines import read_block
 from sparkrules.reading.layouts import Plan
-from sparkrules.reading.names import last_spellings
+from sparkrules.reading.names import main_spellings
 from sparkrules.reading.planning import HEADER_ROWS, likely_header
 from sparkrules.reading.rows import same_type
 from sparkrules.reading.separators import find_separator
@@ -165,8 +165,7 @@ def _all_names(mentioned: pa.Array, vocabulary: Vocabulary) -> tuple[pa.Array, I
     ids = vocabulary.match(mentioned)
     others = pc.unique(mentioned.filter(ids < 0)).drop_null().sort()
     places = positions(mentioned, others)
-    if vocabulary.ignore_case:
-        places = np.append(last_spellings(others), -1)[places]
+    places = np.append(main_spellings(others, vocabulary.ignore_case), -1)[places]
     return pa.concat_arrays([items, others]), as_ids(np.where(places >= 0, places + len(items), ids))
 
 

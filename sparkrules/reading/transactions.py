@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.arrays import Ids, Lists, offsets_of
+from sparkrules.arrays import Counts, Ids, Lists, offsets_of
 from sparkrules.counting.embedded import Transactions
 from sparkrules.errors import MemoryLimitError
 from sparkrules.options.common import ReadOptions
@@ -83,7 +83,9 @@ def _assemble(source: Source, pieces: list[Piece], options: ReadOptions, run: Ru
         grouped = Lists(offsets_of(np.bincount(owners)), np.concatenate(run.map(items_of, range(len(pieces)))))
         baskets, keys = without_repeats(grouped, owners), [key.take(first_rows) for key in keys]
     else:
-        parts = run.map(lambda at: without_repeats(Lists.of(pieces[at].offsets, items_of(at))), range(len(pieces)))
+        parts = run.map(
+            lambda at: without_repeats(Lists(cast(Counts, pieces[at].offsets), items_of(at))), range(len(pieces))
+        )
         baskets = Lists.concatenate(parts)
     pieces.clear()
     key_table = pa.Table.from_arrays([key.to_arrow() for key in keys], plan.key_names) if keys else None
