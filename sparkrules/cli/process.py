@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -14,7 +15,7 @@ import click
 
 from sparkrules.cli.commands import program
 from sparkrules.cli.streams import ClosedPipeError, say
-from sparkrules.errors import LimitError, SparkrulesError
+from sparkrules.errors import InputError, LimitError, SparkrulesError
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -37,6 +38,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def _exit_code(arguments: list[str], own_process: bool) -> int:
     try:
+        # Python keeps bytes that it cannot decode as lone surrogates, which Arrow takes in no name or path.
+        if undecoded := [word for word in arguments if re.search("[\ud800-\udfff]", word)]:
+            raise InputError(f"{undecoded[0]!r} is not UTF-8. Set the terminal to UTF-8, or rename the file.")
         with program.make_context("sparkrules", arguments, obj=own_process) as context:
             program.invoke(context)
     except click.exceptions.Exit as done:

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -100,6 +101,8 @@ class ArrowPlace(Place):
         draft = folder / f".sparkrules-{secrets.token_hex(8)}.tmp"
         try:
             with self._system.open_output_stream(draft._path, compression=None) as stream:
+                if isinstance(self._system, fs.LocalFileSystem) and self.exists():
+                    shutil.copymode(self._path, draft._path)  # A private file stays private.
                 yield stream
             self._system.move(draft._path, self._path)
         except BaseException:

@@ -68,6 +68,7 @@ def test_a_configuration_file_fills_in_what_is_not_typed(run, calls, shop):
         ("mine in.csv --min-suport 1", "", "--min-support"),
         ("mine in.csv --min-confidence 80", "", "--min-confidence must be a share"),
         ("mine in.csv --format xml", "", "table, jsonl, csv"),
+        ("mine in.csv --exclude caf\udce9", "", "not UTF-8"),
         ("itemsets in.csv", "", "forecast"),
         ("mine in.csv --config absent.toml", "", "absent.toml"),
         ("mine in.csv --config job.toml", "top = ", "not TOML"),

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sparkrules
 from sparkrules import InputError
 from sparkrules.results import exporting
 from sparkrules.results.result import Recommendations
@@ -97,6 +98,15 @@ def test_parquet_holds_plain_lists_and_only_the_names_in_use(tmp_path):
     assert b"unused name" not in (tmp_path / "rules.parquet").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["sets.csv", "sets.jsonl", "sets.parquet"])
+def test_exported_itemsets_are_input_with_the_same_items(tmp_path, name):
+    itemsets = sparkrules.itemsets([[item] for item in AWKWARD_NAMES], min_count=1)
+    itemsets.export(tmp_path / name)
+    again = sparkrules.itemsets(tmp_path / name, items="items", min_count=1)
+    assert len(again) == len(AWKWARD_NAMES)
+    assert again.to_arrow().equals(itemsets.to_arrow())
+
+
 def test_no_rows_leave_the_columns(tmp_path):
     rules = rules_of([], [])
     for name in ("r.csv", "r.jsonl", "r.parquet"):
@@ -115,6 +125,8 @@ def test_keys_of_other_types_are_written_as_text():
 def test_a_file_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path, monkeypatch):
     path, rules = tmp_path / "rules.csv", rules_of([["a"]], [["b"]])
     path.write_text("earlier")
+    path.chmod(0o600)
+    mode = path.stat().st_mode
     with pytest.raises(InputError, match="--overwrite"):
         rules.export(path)
 
@@ -129,6 +141,7 @@ def test_a_file_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path, mo
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("rules.csv", "earlier")]
     rules.export(path, overwrite=True)
     assert path.read_text().startswith('"antecedent"')
+    assert path.stat().st_mode == mode
 
 
 @pytest.mark.parametrize(
