@@ -164,7 +164,7 @@ def test_itemsets(show):
     itemsets = sr.itemsets(SHOP, min_count=100)
     page = show(itemsets)
     assert matching(page) == len(itemsets)
-    assert page.locator("#commonest .ytick").first.text_content().strip() == "milk"
+    assert page.locator("#commonest .ytick").first.text_content().strip() == cells(page, 1)[0] == "milk"
     assert dots(page, "sizes") == max(map(len, itemsets.to_arrow()["items"]))
 
 

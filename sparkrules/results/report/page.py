@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import jinja2
+import pyarrow as pa
+import pyarrow.compute as pc
 from plotly.offline import get_plotlyjs
 
 import sparkrules
@@ -65,7 +67,7 @@ def _render(result: Result) -> str:
         title=f"{title}: {_file_name(source['source'])}" if source.get("source") else title,
         figures=figures,
         notes=list(dict.fromkeys(notes)),
-        data=encode_table(result.table.slice(0, MOST_ROWS), result.kind),
+        data=encode_table(_first_rows(result), result.kind),
         steps=[(step["step"], f"{step['removed']:,}", step["why"]) for step in summary.get("steps", ())],
         options=_options(result),
         suggestions=[
@@ -76,6 +78,12 @@ def _render(result: Result) -> str:
         version=sparkrules.__version__,
         plotly=get_plotlyjs(),
     )
+
+
+def _first_rows(result: Result) -> pa.Table:
+    if result.kind == "itemsets":  # They come in the order of the search, and the commonest should lead.
+        return result.table.take(pc.array_sort_indices(result.table["count"], order="descending")[:MOST_ROWS])
+    return result.table[:MOST_ROWS]
 
 
 def _file_name(location: str) -> str:

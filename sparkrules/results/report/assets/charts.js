@@ -7,9 +7,15 @@ const MOST_BARS = 15;
 
 // Plotly reads tags and entities in labels, so names are escaped to show as typed.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const label = (text, most = 32) => plain([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 const valuesOf = (name, rows) => Array.from(rows, (row) => columns[name].values[row]);
 const axis = (text, more) => ({ title: { text, standoff: 8 }, gridcolor: "#edf0f4", zeroline: false, automargin: true, ...more });
+
+/** A long name loses its middle, since names often differ only at one end. */
+function label(text, most) {
+  const letters = [...text];
+  if (letters.length > most) letters.splice(most >> 1, letters.length - most + 1, "…");
+  return plain(letters.join(""));
+}
 
 function draw(id, traces, layout) {
   const common = {
@@ -79,7 +85,7 @@ function scatter(rows, coloraxis) {
     (shown.length < rows.length ? sharing : "Point at a rule to read it; drag to zoom.") +
     (capped ? ` Lifts from ${FORMATS.number(coloraxis.cmax)} up are darkest.` : "");
   draw("scatter", [{ ...ruleDots(shown, shown.length > 500 ? 6 : 11), x, y }], {
-    xaxis: axis("Support: share of transactions with the whole rule", { type, tickformat: ".3~p", nticks: 8 }),
+    xaxis: axis("Support", { type, tickformat: ".3~p", nticks: 8 }),
     yaxis: axis("Confidence", { tickformat: ".3~p" }),
     coloraxis,
   });
@@ -117,10 +123,10 @@ function graph(strongest, coloraxis) {
     });
     const marker = { size: 10, color: "#5b6878", symbol: side ? "triangle-right" : "square" };
     const [hovertext, customdata] = [sorted.map((node) => label(node.text, 120)), sorted.map((node) => node.item)];
-    const ticktext = sorted.map((node) => label(node.text, 26));
+    const ticktext = sorted.map((node) => label(node.text, Math.floor(byId("graph").clientWidth / 22)));
     return {
       trace: { x: y.map(() => x), y, mode: "markers", marker, hovertext, customdata, hoverinfo: "text", yaxis: side ? "y2" : "y" },
-      axis: axis("", { range: [1, 0], fixedrange: true, showgrid: false, tickmode: "array", tickvals: y, ticktext }),
+      axis: axis("", { range: [1, 0], fixedrange: true, showgrid: false, ticklabelstandoff: 4, tickmode: "array", tickvals: y, ticktext }),
     };
   });
   const dots = { ...ruleDots(rows, 15), x: rows.map(() => 0), y: heights };

@@ -1,0 +1,59 @@
+"""What share of the default rules stay significant on other rows, beside as many picked by confidence and by lift.
+
+python benchmarks/holdout.py [DATA_FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import sparkrules as sr
+from sparkrules.results.result import Rules
+
+DATA = {
+    "groceries": ("groceries.csv", {}),
+    "retail": ("retail.dat.gz", {}),
+    "online_retail": ("online_retail.csv.gz", {"transaction": "InvoiceNo", "item": "Description"}),
+}
+#: The other measures need a minimum, and it decides how they fare, so they get three.
+MINIMUMS = {"count 5": {"min_count": 5}, "support 0.1%": {"min_support": 0.001}, "support 1%": {"min_support": 0.01}}
+SEEDS = range(5)
+MEMORY = "2 GB"
+
+
+def picked_by(measure, training, wanted, minimum):
+    """The best rules by the measure alone. Ties go to the higher count, which is the likelier to hold up."""
+    table = sr.mine(training, measure=measure, redundancy="none", top=wanted, memory=MEMORY, **minimum).table
+    return Rules(table.sort_by([(measure, "descending"), ("count", "descending")])[:wanted], {}, {})
+
+
+def share_significant(picks, halves):
+    scored = [rules.score(holdout) for rules, (_, holdout) in zip(picks, halves, strict=True)]
+    shares = [rules.summary["significant"] / len(rules) for rules in scored]
+    return f"{sum(shares) / len(shares):.0%}"
+
+
+def column(path, reading):
+    data = sr.read(path, **reading)
+    halves = [data.split(0.5, seed) for seed in SEEDS]
+    defaults = [sr.mine(training) for training, _ in halves]
+    cells = {"`mine` with no options": share_significant(defaults, halves)}
+    for name, minimum in MINIMUMS.items():
+        for measure in ("confidence", "lift"):
+            pairs = zip(halves, defaults, strict=True)
+            picks = (picked_by(measure, training, len(rules), minimum) for (training, _), rules in pairs)
+            try:
+                cells[f"{measure}, from {name}"] = share_significant(picks, halves)
+            except sr.LimitError:
+                cells[f"{measure}, from {name}"] = f"over {MEMORY}"
+    return cells
+
+
+def main(folder=Path(__file__).resolve().parents[2] / "shared" / "data"):
+    columns = [column(Path(folder, file), reading) for file, reading in DATA.values()]
+    rows = [[picker, *(cells[picker] for cells in columns)] for picker in columns[0]]
+    for row in [["rules picked by", *DATA], ["---"] * (1 + len(DATA)), *rows]:
+        print(f"| {' | '.join(row)} |")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
