@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from sparkrules.counting.dataset import Dataset
+from sparkrules.errors import MemoryLimitError
 from sparkrules.opening import opened, read_dataset
-from sparkrules.options.commands import BasisOptions, ForecastOptions, ItemsetOptions, MineOptions
+from sparkrules.options.commands import BasisOptions, ForecastOptions, FrequentOptions, ItemsetOptions, MineOptions
 from sparkrules.options.common import InputOptions
 from sparkrules.results.result import Forecast, Itemsets, Rules
 from sparkrules.running import Run
@@ -57,4 +58,13 @@ def forecast(data: Any, **options: Any) -> Forecast:
 def _run(command: Callable[[Dataset, Chosen, Run], Answer], data: Any, options: Chosen) -> Answer:
     run = Run(options.threads, options.memory)
     with opened(data, options, run) as dataset:
-        return command(dataset, options, run)
+        try:
+            return command(dataset, options, run)
+        except MemoryLimitError as error:
+            if not isinstance(options, FrequentOptions):
+                raise
+            refusal = str(error)
+        # Out here the failed search's memory is free again.
+        from sparkrules.forecasting.advice import advise
+
+        raise MemoryLimitError(f"{refusal} {advise(dataset, options, run.budget.limit)}")

@@ -55,11 +55,15 @@ class FrequentSearch:
                 run.progress(f"Level {level.length + 1}", int(1000 * done), 1000)
             if not sum(part.size for part in grown):
                 break
-            level = Level.concatenate(grown)
+            level = self.settle(Level.concatenate(grown))
             lookahead.advance(level)
             self.levels.append(level)
             run.end_level(level.length, counted=self.counted - counted, kept=level.size)
         return self.levels
+
+    def settle(self, level: Level) -> Level:
+        """The chance for a subclass to raise `min_count`, and to thin the newest level to match."""
+        return level
 
     def _counted(
         self, level: Level, lookahead: Lookahead, subsets: bool

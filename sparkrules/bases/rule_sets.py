@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids
-from sparkrules.bases.splits import split_all
+from sparkrules.bases.splits import MOST_SHARES, split_all, split_shares
 from sparkrules.counting.engine import Engine
 from sparkrules.lattice.ordering import ranks, renamed
 from sparkrules.lattice.trie import Trie
@@ -18,11 +18,10 @@ from sparkrules.significance.measures import Ratio
 
 Source = Callable[[Counts], Iterator[Ids]]
 
-#: What a rule takes until it is a row of the result, apart from its items.
-_RULE_BYTES = 200
-#: Subset look-ups that make a share of the itemsets worth its own task.
-_SHARE_STEPS = 100_000
-_MOST_SHARES = 32
+
+def rule_bytes(items: int) -> int:
+    """What a rule takes until it is a row of the result."""
+    return 200 + 4 * items
 
 
 class Side(NamedTuple):
@@ -86,17 +85,14 @@ def all_rules(trie: Trie, confidence: Ratio, engine: Engine | None, run: Run) ->
 
 def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run: Run) -> tuple[Ids, ...]:
     """The columns of the rules that `source` gives for all of `wholes`, worked on in interleaved shares."""
-    lengths = wholes.lengths
-    steps = int(np.exp2(np.minimum(lengths, trie.longest + 1)).sum())
-    count = min(_MOST_SHARES, max(2, steps // _SHARE_STEPS))
-    shares = [range(first, wholes.size, count) for first in range(count)]
-    rule_bytes = _RULE_BYTES + 4 * int(lengths.max(initial=0))
-    most = max(0, run.budget.limit - run.budget.used()) // rule_bytes
+    shares, steps = split_shares(wholes, trie)
+    count, each = len(shares), rule_bytes(int(wholes.lengths.max(initial=0)))
+    most = max(0, run.budget.limit - run.budget.used()) // each
     collect, found = partial(_collect, source, most), []
-    if count == _MOST_SHARES:
+    if count == MOST_SHARES:
         # One share shows early that the whole cannot fit.
         found.append(collect(shares.pop()))
-        run.budget.foresee(len(found[0]) * rule_bytes, 1 / count, f"About {len(found[0]) * count:,} rules")
+        run.budget.foresee(len(found[0]) * each, 1 / count, f"About {len(found[0]) * count:,} rules")
     found += engine.map(collect, shares, steps) if engine else run.map(collect, shares)
     size = sum(map(len, found))
     if size > most:

@@ -4,13 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Ids
+from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.compiling import kernel
 from sparkrules.intrinsics import product_gap
 from sparkrules.lattice.trie import Trie, child
 from sparkrules.significance.measures import Ratio
 
 _BATCH = 1 << 17
+#: Subset look-ups that make a share of the itemsets worth its own task.
+_SHARE_STEPS = 100_000
+MOST_SHARES = 32
+
+
+def split_shares(wholes: Lists, trie: Trie) -> tuple[list[range], int]:
+    """The itemsets dealt into interleaved, and so alike, shares, and the subset look-ups of all."""
+    steps = int(np.exp2(np.minimum(wholes.lengths, trie.longest + 1)).sum())
+    count = min(MOST_SHARES, max(2, steps // _SHARE_STEPS))
+    return [range(first, wholes.size, count) for first in range(count)], steps
 
 
 def split_all(trie: Trie, confidence: Ratio, wholes: Counts) -> Iterator[Ids]:

@@ -1,0 +1,221 @@
+"""Estimates for searches too large to run, from a weighted sample of the search itself.
+
+At each level, every known itemset is kept as a prefix with a chance that follows the likely size of its subtree, and
+the kept ones have their extensions counted on the real data. The draws are independent, so the sample also estimates
+its own variance. Rules come from random splits of random itemsets.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import exp, inf, log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Floats, Ids, Lists, offsets_of, spans
+from sparkrules.bases.universe import Universe
+from sparkrules.compiling import kernel
+from sparkrules.counting.engine import Candidates
+from sparkrules.counting.itemsets import count_lists
+from sparkrules.significance.measures import flag_meeting
+
+#: For each level: the prefixes to keep, the extensions to count, and the splits to draw.
+_PREFIXES, _EXTENSIONS, _SPLITS = 4000, 400_000, 4000
+#: Sampling stops here, and larger numbers are reported as this.
+CEILING = 1e18
+#: The normal quantile of a 90% interval.
+_Z = 1.645
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Stage(NamedTuple):
+    """The sampled prefixes of one length."""
+
+    #: Each prefix's place in the stage before, its chance of being kept there, and how many prefixes it stands for.
+    parents: Counts
+    chances: Floats
+    weights: Floats
+    #: The items that extend each prefix to a frequent itemset, and the counts of those.
+    extensions: Lists
+    counts: Counts
+
+
+class Splits(NamedTuple):
+    """The rules drawn from the itemsets of one stage."""
+
+    prefixes: Counts
+    weights: Floats
+    both: Counts
+    left: Counts
+    right: Counts
+
+
+@dataclass
+class Sample:
+    rows: int
+    stages: list[Stage]
+    splits: list[Splits]
+    #: False if it stopped at its ceiling, so that its estimates are too low.
+    whole: bool
+
+    def itemsets(self) -> Estimate:
+        totals = [stage.weights * stage.extensions.lengths for stage in self.stages]
+        return self._estimate(totals, 0.0, 0.0)
+
+    def rules(self, confidence: Fraction, lift: Fraction | None) -> Estimate:
+        totals, variance, unseen = [np.zeros(1)], 0.0, 0.0
+        for stage, splits in zip(self.stages[1:], self.splits, strict=True):
+            weights = self._passing(splits, confidence, lift)
+            totals.append(np.bincount(splits.prefixes, weights, len(stage.weights)))
+            variance += float((weights**2 / stage.weights[splits.prefixes]).sum())
+            unseen = max(unseen, float(splits.weights.mean()) if len(weights) else 0.0)
+        return self._estimate(totals, variance, unseen)
+
+    def count_giving(self, rules: int, confidence: Fraction, lift: Fraction) -> tuple[int, float] | None:
+        """The highest minimum count that is likely to give so many rules, and how many it gives."""
+        counts = np.concatenate([[0], *(splits.both for splits in self.splits)])
+        weights = np.concatenate([[0], *(self._passing(splits, confidence, lift) for splits in self.splits)])
+        order = np.argsort(-counts)
+        place = np.searchsorted(np.cumsum(weights[order]), rules)
+        if place >= len(order):
+            return None
+        return int(counts[order[place]]), float(weights[counts >= counts[order[place]]].sum())
+
+    def _passing(self, splits: Splits, confidence: Fraction, lift: Fraction | None) -> Floats:
+        return splits.weights * flag_meeting(self.rows, splits.left, splits.right, splits.both, confidence, lift)
+
+    def _estimate(self, totals: list[Floats], variance: float, unseen: float) -> Estimate:
+        """Adds each stage's totals up the tree, with the variance of multi-stage Poisson sampling."""
+        below = np.zeros(1)
+        for number in reversed(range(len(totals))):
+            stage, subtrees = self.stages[number], totals[number] + below
+            variance += float(((1 - stage.chances) / (stage.weights * stage.chances) * subtrees**2).sum())
+            below = np.bincount(stage.parents, subtrees, len(totals[number - 1]) if number else 1)
+        value = float(below[0])
+        if not value:
+            # With no draw passing, the true mean is under 2.3 draws nine times in ten.
+            return Estimate(0, 0, 2.3 * unseen if self.whole else inf)
+        spread = exp(_Z * sqrt(variance) / value)
+        return Estimate(value, value / spread, value * spread if self.whole else inf)
+
+
+def sample_search(
+    universe: Universe,
+    min_count: int,
+    seed: int,
+    *,
+    splits: bool = True,
+    ceiling: float = CEILING,
+    max_length: int | None = None,
+) -> Sample:
+    """Samples the itemsets with `min_count` rows, until they are estimated to pass `ceiling`."""
+    rng, engine = np.random.default_rng(seed), universe.engine
+    first = int(np.searchsorted(universe.counts, min_count))
+    items = np.arange(first, len(universe.counts), dtype=np.int32)
+    stage = Stage(
+        np.zeros(1, np.int64), np.ones(1), np.ones(1), Lists(offsets_of([len(items)]), items), universe.counts[first:]
+    )
+    prefixes, prefix_counts = np.empty((1, 0), np.int32), np.array([engine.rows])
+    stages, drawn, total = [stage], [], float(len(items))
+    while total <= ceiling and len(stages) != max_length and (stage.extensions.lengths > 1).any():
+        owners = stage.extensions.owners()
+        later = stage.extensions.offsets[1:][owners] - np.arange(len(owners)) - 1
+        chances = _chances(stage, prefix_counts, min_count, later) if len(stages) > 1 else np.ones(len(owners))
+        kept = np.flatnonzero(rng.random(len(chances)) < chances)
+        prefixes, prefix_counts = (
+            np.column_stack([prefixes[owners[kept]], stage.extensions.values[kept]]),
+            stage.counts[kept],
+        )
+        if len(stages) == 1:
+            partners, counts = engine.pairs(min_count)
+            extensions = partners.part(first, partners.size)
+        else:
+            tails = Lists(offsets_of(later[kept]), stage.extensions.values[spans(kept + 1, later[kept])])
+            (counts,) = engine.count([Candidates(prefixes, tails)])
+            extensions, counts = tails.keep(counts >= min_count), counts[counts >= min_count]
+        stage = Stage(
+            owners[kept].astype(np.int64),
+            chances[kept],
+            stage.weights[owners[kept]] / chances[kept],
+            extensions,
+            counts,
+        )
+        stages.append(stage)
+        total += float(stage.weights @ extensions.lengths)
+        if splits:
+            drawn.append(_draw_splits(stage, prefixes, rng))
+    sides = Lists.concatenate([side for _, *pair in drawn for side in pair])
+    counted = np.split(
+        count_lists(engine, sides, universe.counts), offsets_of([side.size for _, *pair in drawn for side in pair])[1:]
+    )
+    tables = [draw._replace(left=counted[2 * n], right=counted[2 * n + 1]) for n, (draw, _, _) in enumerate(drawn)]
+    return Sample(engine.rows, stages, tables, total <= ceiling)
+
+
+def _chances(stage: Stage, prefix_counts: Counts, min_count: int, later: Counts) -> Floats:
+    """For each itemset of the stage, its chance of being extended. Those with no later sibling have no extensions."""
+    guesses = np.zeros((2, len(later)))
+    _guess_subtrees(stage.extensions.offsets, stage.counts, prefix_counts, min_count, guesses)
+    weights = stage.weights[stage.extensions.owners()] * (later > 0)
+    # A third each for itemsets, for rules, and against bad guesses.
+    sizes = sum(weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later)))
+    wanted = min(_PREFIXES, _EXTENSIONS * float(sizes.sum() / (sizes @ later)))
+    if np.count_nonzero(later) <= _PREFIXES and later.sum() <= _EXTENSIONS:
+        return np.asarray(later > 0, np.float64)
+    chances = np.minimum(1, sizes * (wanted / sizes.sum()))
+    for _ in range(6):
+        certain = chances == 1
+        spare = chances[~certain].sum()
+        if not spare or certain.sum() >= wanted:
+            break
+        chances[~certain] = np.minimum(1, chances[~certain] * ((wanted - certain.sum()) / spare))
+    return chances
+
+
+@kernel
+def _guess_subtrees(offsets: Counts, counts: Counts, prefix_counts: Counts, min_count: int, guesses: Floats) -> None:
+    """The itemsets and the splits below each itemset, if its later siblings cut its rows independently.
+
+    Each sibling costs the log of the share of rows that it loses. A set of them stays frequent while its costs, taken
+    as normal, fit in the itemset's slack. Items of one pattern overlap, so the slack is taken generously.
+    """
+    for prefix in range(len(prefix_counts)):
+        total = squares = 0.0
+        for siblings in range(offsets[prefix + 1] - offsets[prefix]):
+            at = offsets[prefix + 1] - 1 - siblings
+            slack, mean = 1.3 * log((counts[at] + 0.5) / min_count), total / max(1, siblings)
+            variance = max(0.0, squares / max(1, siblings) - mean * mean) + 0.1 * mean * mean + 1e-9
+            ways = 1.0
+            for size in range(1, min(siblings, 60) + 1):
+                ways *= (siblings - size + 1) / size
+                excess = (size * mean - slack) / sqrt(size * variance)
+                if excess > 8:
+                    break
+                likely = ways / (1 + exp(1.7 * excess + max(0.0, excess) ** 2 / 3))
+                guesses[0, at] += likely
+                guesses[1, at] += likely * 2.0**size
+            cost = log(prefix_counts[prefix] / counts[at])
+            total, squares = total + cost, squares + cost * cost
+
+
+def _draw_splits(stage: Stage, prefixes: Ids, rng: np.random.Generator) -> tuple[Splits, Lists, Lists]:
+    """Random rules of the stage's itemsets, whose antecedents and consequents are yet to be counted."""
+    length, sizes = prefixes.shape[1] + 1, stage.weights * stage.extensions.lengths
+    draws = rng.poisson(_SPLITS) if sizes.any() else 0
+    owners = np.searchsorted(np.cumsum(sizes), rng.random(draws) * sizes.sum(), "right").clip(max=len(sizes) - 1)
+    places = stage.extensions.offsets[owners] + (rng.random(draws) * stage.extensions.lengths[owners]).astype(np.int64)
+    items = np.column_stack([prefixes[owners], stage.extensions.values[places]])
+    # Most splits are even, but the confident ones have short consequents, so both get their share of the draws.
+    widths = np.arange(1, length)
+    ways = np.cumprod((length - widths + 1) / widths)
+    odds = (ways / ways.sum() + (1 / widths) / (1 / widths).sum()) / 2
+    chosen = rng.choice(length - 1, draws, p=odds)
+    right = rng.permuted(np.arange(length) <= chosen[:, None], axis=1).reshape(-1)
+    whole, counts = Lists.from_matrix(items), stage.counts[places]
+    weights = sizes.sum() / _SPLITS * (ways / odds)[chosen]
+    return Splits(owners, weights, counts, counts, counts), whole.keep(~right), whole.keep(right)

@@ -1,0 +1,88 @@
+"""Exact rule counts for every threshold above one, from a single search. Rules are tallied and never stored."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkrules.arrays import Counts, Ids, as_counts
+from sparkrules.bases.frequent import FrequentSearch
+from sparkrules.bases.splits import split_all, split_shares
+from sparkrules.compiling import kernel
+from sparkrules.intrinsics import product_gap
+from sparkrules.lattice.level import Level
+from sparkrules.lattice.trie import Trie
+from sparkrules.significance.measures import Ratio, meets, ratio_of
+
+#: What a search that picks its own threshold may reach: items, itemsets, their splits, and joins in a level.
+MOST_ITEMS, _MOST_ITEMSETS, _MOST_SPLITS, _MOST_JOINS = 2000, 100_000, 20_000_000, 2_000_000
+
+
+class Tally(NamedTuple):
+    min_count: int
+    #: The different counts of the itemsets, descending.
+    counts: Counts
+    #: With at least each of those counts: the itemsets, and the rules for each confidence.
+    itemsets: Counts
+    rules: dict[Fraction, Counts]
+
+    def at(self, min_count: int, confidence: Fraction) -> tuple[int, int]:
+        """The rules and the itemsets."""
+        last = int(np.searchsorted(-self.counts, -min_count, "right")) - 1
+        return (int(self.rules[confidence][last]), int(self.itemsets[last])) if last >= 0 else (0, 0)
+
+
+class BoundedSearch(FrequentSearch):
+    """A search that raises its own minimum count whenever it would grow past a few seconds' work."""
+
+    def settle(self, level: Level) -> Level:
+        counts = np.concatenate([each.counts for each in (*self.levels, level)])
+        splits = np.concatenate([np.full(each.size, 2.0**each.length) for each in (*self.levels, level)])
+        order = np.argsort(-counts, kind="stable")
+        fitting = min(_MOST_ITEMSETS, int(np.searchsorted(np.cumsum(splits[order]), _MOST_SPLITS)))
+        if fitting < len(order):
+            self.min_count = max(self.min_count, int(counts[order[fitting]]) + 1)
+        while True:
+            level = level.keep(level.counts >= self.min_count)
+            siblings = np.bincount(level.links[:, -1])
+            if (siblings * (siblings - 1) // 2).sum() <= _MOST_JOINS:
+                return level
+            self.min_count = int(np.quantile(level.counts, 0.15)) + 1
+
+
+def tally(search: FrequentSearch, confidences: Sequence[Fraction], min_lift: Fraction) -> Tally:
+    """After `search` has found all frequent itemsets, with their subsets."""
+    engine, confidences = search.universe.engine, sorted(confidences)
+    trie = Trie.of(search.levels, engine.rows, search.run.budget)
+    counts, classes, sizes = np.unique(-trie.counts[1:], return_inverse=True, return_counts=True)
+    frequent = -counts >= search.min_count
+    ratios = as_counts([ratio_of(confidence) for confidence in confidences])
+    tally_share = partial(_tally_share, trie, search.min_count, classes, len(counts), ratios, ratio_of(min_lift))
+    exactly = sum(engine.map(tally_share, *split_shares(trie.itemsets, trie)))
+    rules = np.cumsum(np.cumsum(exactly, axis=0)[:, ::-1], axis=1)[frequent, ::-1]  # type: ignore[call-overload]
+    return Tally(
+        search.min_count, -counts[frequent], np.cumsum(sizes)[frequent], dict(zip(confidences, rules.T, strict=True))
+    )
+
+
+def _tally_share(
+    trie: Trie, min_count: int, classes: Counts, size: int, ratios: Counts, lift: Ratio, share: range
+) -> Counts:
+    table, wholes = np.zeros((size, len(ratios)), np.int64), np.arange(share.start, share.stop, share.step)
+    for rules in split_all(trie, tuple(ratios[0].tolist()), wholes[trie.counts[wholes] >= min_count]):
+        _add(trie.counts, classes, rules, ratios, lift, table)
+    return table
+
+
+@kernel
+def _add(counts: Counts, classes: Counts, rules: Ids, ratios: Counts, lift: Ratio, table: Counts) -> None:
+    """Adds each rule under its count, and the highest confidence that it meets."""
+    for rule in range(len(rules)):
+        both, left = counts[rules[rule, 0]], counts[rules[rule, 1]]
+        if meets(counts[0], left, counts[rules[rule, 2]], both, (ratios[0, 0], ratios[0, 1]), lift):
+            highest = 0
+            for column in range(1, len(ratios)):
+                highest += product_gap(both, ratios[column, 1], left, ratios[column, 0]) >= 0
+            table[classes[rules[rule, 0] - 1], highest] += 1
