@@ -124,7 +124,7 @@ def describe(data: str, options: Given, output: DescriptionOptions) -> None:
     """Show how the input is read: layout, rows, items, sizes."""
     with _working(options), sparkrules.read(data, **options) as dataset:
         from sparkrules.reading import describing
-        from sparkrules.results.display import description_lines
+        from sparkrules.results.previews import description_lines
 
         facts = describing.describe(dataset)
     emit(line + "\n" for line in ([json.dumps(facts)] if output.format == "jsonl" else description_lines(facts)))

@@ -12,6 +12,7 @@ from sparkrules.opening import under_spark_submit
 from sparkrules.options.commands import limit_of
 from sparkrules.options.output import OutputOptions
 from sparkrules.results import display, exporting, storage
+from sparkrules.results.previews import preview
 from sparkrules.results.result import Result
 from sparkrules.results.wording import counted, summary_lines
 
@@ -50,11 +51,10 @@ def show(result: Result, output: OutputOptions, quiet: bool) -> None:
 def _show_table(result: Result, output: OutputOptions) -> None:
     terminal = sys.stdout.isatty()
     rows = limit_of(output.show or (_TERMINAL_ROWS if terminal else _PIPED_ROWS)) or len(result)
-    sheet = display.sheet(result.kind, result.table, result.options, rows)
-    lines = display.as_text(sheet, shutil.get_terminal_size().columns if terminal else None)
-    if rows < len(result):
-        rest = counted(len(result) - rows, "more row")
-        lines.append(f"… and {rest}. See them with --show all, --format csv or -o FILE.")
+    sheets, hidden = preview(result.kind, result.table, result.summary, result.options, rows)
+    lines = display.as_text(sheets, shutil.get_terminal_size().columns if terminal else None)
+    if hidden:
+        lines.append(f"… and {counted(hidden, 'more row')}. See them with --show all, --format csv or -o FILE.")
     if terminal:
         lines = ["", *lines, ""]
     emit(line + "\n" for line in lines)

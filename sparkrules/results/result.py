@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from sparkrules.results import display, exporting, storage
 from sparkrules.results.places import Location
+from sparkrules.results.previews import preview
 from sparkrules.results.wording import counted_rows
 
 if TYPE_CHECKING:
@@ -31,18 +32,16 @@ class Result:
         return self.table.num_rows
 
     def __repr__(self) -> str:
-        lines = display.as_text(self._preview()) if len(self) else []
-        return "\n".join([*lines, self._caption()])
+        sheets, caption = self._preview()
+        return "\n".join([*display.as_text(sheets), caption])
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._preview(), self._caption())
+        return display.as_html(*self._preview())
 
-    def _preview(self) -> list[display.Column]:
-        return display.sheet(self.kind, self.table, self.options, _PREVIEW_ROWS)
-
-    def _caption(self) -> str:
-        rows = counted_rows(self.kind, len(self))
-        return f"[{_PREVIEW_ROWS} of {rows}]" if len(self) > _PREVIEW_ROWS else f"[{rows}]"
+    def _preview(self) -> tuple[list[display.Sheet], str]:
+        sheets, hidden = preview(self.kind, self.table, self.summary, self.options, _PREVIEW_ROWS)
+        part = f"{_PREVIEW_ROWS} of " if hidden else ""
+        return sheets, f"[{part}{counted_rows(self.kind, len(self))}]"
 
     def to_arrow(self) -> pa.Table:
         return self.table.cast(exporting.plain_schema(self.table.schema))

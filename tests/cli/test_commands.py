@@ -21,7 +21,8 @@ def test_a_command_prints_saves_and_reports_what_python_returns(run, shop, line,
     assert run(f"{line} shop.csv --format jsonl -o out").rows == expected.to_pylist() != []
     assert sparkrules.load("out").to_arrow().equals(expected)
     code, table, summary = run(f"{line} shop.csv")
-    assert (code, len(table.splitlines())) == (0, len(expected) + 2)
+    assert code == 0
+    assert all(f"{row.get('count', row.get('rules')):,}" in table.split() for row in expected.to_pylist())
     assert "3,000 transactions of 35 items from shop.csv" in summary
     assert run("report out").code == 0
     assert "<html" in (shop / "report.html").read_text("utf-8")
@@ -48,6 +49,24 @@ def test_evaluate_shows_each_mean_with_its_interval(run):
     lines = run("evaluate shop.csv --splits 3 --redundancy classic").out.splitlines()
     (row,) = sparkrules.evaluate("shop.csv", splits=3, redundancy="classic").to_arrow().to_pylist()
     assert f"{row['holdout_ln_p']:.1f} ± {row['holdout_ln_p'] - row['holdout_ln_p_low']:.1f}" in lines[2]
+
+
+def test_a_forecast_shows_its_grid_fit_estimates_and_suggestions(run):
+    grid = " ".join(f"--point {s},{c}" for s in (0.02, 0.04, 0.06) for c in (0.2, 0.3, 0.5))
+    blocks = run(f"forecast shop.csv {grid} --at 0.005,0.5 --rules 20 -o out").out.split("\n\n")
+    counted, fitted, estimated, suggested = ([line.split() for line in block.splitlines()[3:]] for block in blocks)
+    forecast = sparkrules.load("out")
+    points = {(row["min_support"], row["min_confidence"]): row for row in forecast.to_arrow().to_pylist()}
+    assert counted[1] == [
+        "0.04",
+        str(points[0.04, 0.2]["itemsets"]),
+        *(str(points[0.04, c]["rules"]) for c in (0.5, 0.3, 0.2)),
+    ]
+    assert [float(row[0]) for row in fitted] == pytest.approx(
+        [each["coefficients"][0] for each in forecast.summary["equations"]], 1e-5
+    )
+    assert estimated[0][3:] == [f"{points[0.005, 0.5][name]:,}" for name in ("rules", "low", "high")]
+    assert [float(row[0]) for row in suggested] == [each["min_support"] for each in forecast.summary["suggestions"]]
 
 
 def test_describe(run, shop):
