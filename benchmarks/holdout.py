@@ -1,19 +1,13 @@
 """What share of the default rules stay significant on other rows, beside as many picked by confidence and by lift.
 
-python benchmarks/holdout.py [DATA_FOLDER]
+python -m benchmarks.holdout
 """
 
-import sys
-from pathlib import Path
-
 import sparkrules as sr
+from benchmarks.harness import data_path, print_table
 from sparkrules.results.result import Rules
 
-DATA = {
-    "groceries": ("groceries.csv", {}),
-    "retail": ("retail.dat.gz", {}),
-    "online_retail": ("online_retail.csv.gz", {"transaction": "InvoiceNo", "item": "Description"}),
-}
+DATA = {"groceries": {}, "retail": {}, "online_retail": {"transaction": "InvoiceNo", "item": "Description"}}
 #: The other measures need a minimum, and it decides how they fare, so they get three.
 MINIMUMS = {"count 5": {"min_count": 5}, "support 0.1%": {"min_support": 0.001}, "support 1%": {"min_support": 0.01}}
 SEEDS = range(5)
@@ -48,12 +42,11 @@ def column(path, reading):
     return cells
 
 
-def main(folder=Path(__file__).resolve().parents[2] / "shared" / "data"):
-    columns = [column(Path(folder, file), reading) for file, reading in DATA.values()]
+def main():
+    columns = [column(data_path(name), reading) for name, reading in DATA.items()]
     rows = [[picker, *(cells[picker] for cells in columns)] for picker in columns[0]]
-    for row in [["rules picked by", *DATA], ["---"] * (1 + len(DATA)), *rows]:
-        print(f"| {' | '.join(row)} |")
+    print_table("Rules that stay significant on a held-out half", ["rules picked by", *DATA], rows)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -82,8 +82,8 @@ function scatter(rows, coloraxis) {
   const sharing = `${FORMATS.count(shown.length)} dots stand for ${FORMATS.count(rows.length)} rules. Filter to see more.`;
   const capped = valuesOf("lift", shown).some((lift) => lift > coloraxis.cmax);
   byId("scatter-caption").textContent =
-    (shown.length < rows.length ? sharing : "Point at a rule to read it; drag to zoom.") +
-    (capped ? ` Lifts from ${FORMATS.number(coloraxis.cmax)} up are darkest.` : "");
+    (shown.length < rows.length ? sharing : "Point at a rule to read it.") +
+    (capped ? ` Darkest: lift ≥ ${FORMATS.number(coloraxis.cmax)}.` : "");
   draw("scatter", [{ ...ruleDots(shown, shown.length > 500 ? 6 : 11), x, y }], {
     xaxis: axis("Support", { type, tickformat: ".3~p", nticks: 8 }),
     yaxis: axis("Confidence", { tickformat: ".3~p" }),
