@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import sparkrules
+from sparkrules.cli import packing
 from sparkrules.cli.generating import DeclaredCommand
 from sparkrules.cli.progress import showing_progress
 from sparkrules.cli.streams import emit, say
@@ -128,6 +129,9 @@ def describe(data: str, options: Given, output: DescriptionOptions) -> None:
 
         facts = describing.describe(dataset)
     emit(line + "\n" for line in ([json.dumps(facts)] if output.format == "jsonl" else description_lines(facts)))
+
+
+program.add_command(packing.command)
 
 
 def _load_rules(path: str) -> "Rules":
