@@ -1,4 +1,4 @@
-"""How near the sampled estimates of `forecast` come to the truth, far below the counted range. Nothing here is timed."""
+"""How near the sampled estimates of `forecast` come to the truth, far below the counted range. Nothing is timed."""
 
 from fractions import Fraction
 
@@ -20,7 +20,7 @@ def main():
     print_table("Forecast accuracy", header, (row for name in DEEPEST for row in rows(name, covered)))
     itemsets, rules = np.mean(covered, axis=0)
     print(
-        f"\nOf {len(covered)} estimates, the 90% interval held {itemsets:.0%} of true itemset counts and {rules:.0%} of rule counts."
+        f"\nIn {len(covered)} estimates, 90% intervals held {itemsets:.0%} of itemset counts and {rules:.0%} of rules."
     )
 
 

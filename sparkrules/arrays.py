@@ -16,11 +16,11 @@ Flags = NDArray[np.bool_]
 
 def as_ids(values: ArrayLike) -> Ids:
     """Numba compiles anew for a read-only or strided array, so kernels get this form only."""
-    return np.require(values, np.int32, "CW")
+    return np.require(values, np.int32, ("C", "W"))
 
 
 def as_counts(values: ArrayLike) -> Counts:
-    return np.require(values, np.int64, "CW")
+    return np.require(values, np.int64, ("C", "W"))
 
 
 def offsets_of(lengths: ArrayLike) -> Counts:

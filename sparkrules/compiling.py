@@ -17,12 +17,12 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, arrays pass between functions with no reference counting.
-_SETTINGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    compiled = njit(**_SETTINGS)(function)
+    compiled: Any = njit(**_SETTINGS)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles.
         compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
@@ -30,7 +30,8 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels and other helpers call."""
-    return cast(Function, njit(**_SETTINGS, no_cpython_wrapper=True)(function))
+    settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True}
+    return cast(Function, njit(**settings)(function))
 
 
 class _KernelCache(FunctionCache):

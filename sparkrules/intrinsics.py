@@ -3,8 +3,10 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
+
+# Callers do not pass the first parameter, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

@@ -1,7 +1,7 @@
 """Closed and maximal itemsets and generators.
 
-With all frequent itemsets at hand, each kind is a comparison between neighbouring levels. Without a taxonomy or a length
-limit, each generator has exactly one closure, so the far smaller search for generators is enough.
+With all frequent itemsets at hand, each kind is a comparison between neighbouring levels. With no taxonomy and no
+length limit, each generator has exactly one closure, so the far smaller search for generators is enough.
 """
 
 from collections.abc import Iterator, Sequence

@@ -99,9 +99,9 @@ def _test(
     rest: Ids,
     rules: Ids,
 ) -> None:
-    """`X ⇒ Y` is unreliable when `X ∖ Q ⇒ Y` is as confident for some `Q`, and then for one that leaves `XY ∖ Q` closed.
+    """`X ⇒ Y` is unreliable when `X ∖ Q ⇒ Y` is as confident for some `Q`. One such `Q` leaves `XY ∖ Q` closed.
 
-    `rests[Q]` keeps the count of `XY ∖ Q` for the closed itemset `asked[Q]`. `nodes[bits]` is the node of a part of `X`.
+    `rests[Q]` keeps the count of `XY ∖ Q` for the closed itemset `asked[Q]`. `nodes[bits]` is a part of `X`.
     """
     for rule in range(len(rules)):
         whole, antecedent = rules[rule, 0], rules[rule, 1]

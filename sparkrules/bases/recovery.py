@@ -21,7 +21,7 @@ from sparkrules.running import Run
 from sparkrules.significance.measures import ratio_of
 
 #: The options of a basis that do not bind recovery, as they stand for the recovered rules.
-_UNFILTERED = {"basis": "all", "min_lift": None, "antecedent": [], "consequent": [], "top": "all"}
+_UNFILTERED: dict[str, object] = {"basis": "all", "min_lift": None, "antecedent": [], "consequent": [], "top": "all"}
 
 
 def recover(basis: Rules, **options: object) -> Rules:

@@ -35,6 +35,9 @@ class Side(NamedTuple):
     def counts(self) -> Counts:
         return self.itemset_counts[self.places]
 
+    def take(self, chosen: np.ndarray) -> "Side":
+        return self._replace(places=self.places[chosen])
+
     def holds(self, items: Flags) -> tuple[Flags, Flags]:
         """For each rule, whether this side has any of the items, and whether it has only them."""
         held = self.itemsets.keep(items[self.itemsets.values]).lengths
@@ -51,7 +54,7 @@ class RuleSet(NamedTuple):
         return len(self.counts)
 
     def take(self, chosen: np.ndarray) -> "RuleSet":
-        return RuleSet(*(side._replace(places=side.places[chosen]) for side in self[:2]), self.counts[chosen])  # type: ignore[call-arg]
+        return RuleSet(self.left.take(chosen), self.right.take(chosen), self.counts[chosen])
 
     def to_table(self, names: pa.Array, ids: Ids, rows: int, run: Run) -> pa.Table:
         """By confidence, then count, then length and items. `ids` gives each item's place in `names`."""
@@ -78,9 +81,8 @@ def _named(side: Side, ids: Ids) -> tuple[Side, Counts]:
 
 def all_rules(trie: Trie, confidence: Ratio, engine: Engine | None, run: Run) -> RuleSet:
     wholes, antecedents, consequents = gather(partial(split_all, trie, confidence), trie.itemsets, trie, engine, run)
-    return RuleSet(
-        *(Side(nodes, trie.itemsets, trie.counts) for nodes in (antecedents, consequents)), trie.counts[wholes]
-    )  # type: ignore[call-arg]
+    left, right = (Side(nodes, trie.itemsets, trie.counts) for nodes in (antecedents, consequents))
+    return RuleSet(left, right, trie.counts[wholes])
 
 
 def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run: Run) -> tuple[Ids, ...]:

@@ -34,7 +34,7 @@ class Block:
 
         def count(cut: tuple[int, int]) -> list[tuple[Ids, Counts]]:
             tally, touched = np.zeros(items, np.int64), np.zeros(-(-items // 64), np.uint64)
-            partners, counts = (np.empty(_PAIR_BUFFER + items, kind) for kind in (np.int32, np.int64))
+            partners, counts = np.empty(_PAIR_BUFFER + items, np.int32), np.empty(_PAIR_BUFFER + items, np.int64)
             start, stop, found = first + cut[0], first + cut[1], []
             while start < stop:
                 start, size = count_pairs(index, start, stop, int(min_count), tally, touched, lengths, partners, counts)

@@ -68,8 +68,9 @@ def _blame_baskets(size_counts: Counts) -> str:
     quadruples = size_counts * sizes * (sizes - 1) * (sizes - 2) * (sizes - 3)
     if 2 * quadruples[huge].sum() <= quadruples.sum():
         return ""
+    baskets, share = size_counts[huge].sum(), quadruples[huge].sum() / quadruples.sum()
     return (
-        f"A few huge baskets are the likely cause: the {size_counts[huge].sum():,} with {sizes[huge].min():,.0f} or more items "
-        f"(the median is {usual}) hold {quadruples[huge].sum() / quadruples.sum():.0%} of all combinations of four items. "
+        f"A few huge baskets are the likely cause: the {baskets:,} with {sizes[huge].min():,.0f} or more items "
+        f"(the median is {usual}) hold {share:.0%} of all combinations of four items. "
         "Leave them out of the input if they are not real baskets. "
     )

@@ -44,5 +44,5 @@ def fit_equations(supports: Floats, confidences: Floats, rules: Floats) -> list[
                 "p": None if f is None else float(fdtrc(4, freedom, f)),
             }
         )
-    best = max(equations, key=lambda equation: equation["r"] or 0)  # type: ignore[arg-type,return-value]
+    best = max(equations, key=lambda equation: equation["r"] or 0)
     return [{**equation, "chosen": equation is best} for equation in equations]

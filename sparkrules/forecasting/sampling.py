@@ -68,7 +68,8 @@ class Sample:
         return self._estimate(totals, 0.0, 0.0)
 
     def rules(self, confidence: Fraction, lift: Fraction | None) -> Estimate:
-        totals, variance, unseen = [np.zeros(1)], 0.0, 0.0
+        totals: list[np.ndarray] = [np.zeros(1)]
+        variance = unseen = 0.0
         for stage, splits in zip(self.stages[1:], self.splits, strict=True):
             weights = self._passing(splits, confidence, lift)
             totals.append(np.bincount(splits.prefixes, weights, len(stage.weights)))
@@ -91,7 +92,7 @@ class Sample:
 
     def _estimate(self, totals: list[Floats], variance: float, unseen: float) -> Estimate:
         """Adds each stage's totals up the tree, with the variance of multi-stage Poisson sampling."""
-        below = np.zeros(1)
+        below: np.ndarray = np.zeros(1)
         for number in reversed(range(len(totals))):
             stage, subtrees = self.stages[number], totals[number] + below
             variance += float(((1 - stage.chances) / (stage.weights * stage.chances) * subtrees**2).sum())
@@ -163,7 +164,7 @@ def _chances(stage: Stage, prefix_counts: Counts, min_count: int, later: Counts)
     _guess_subtrees(stage.extensions.offsets, stage.counts, prefix_counts, min_count, guesses)
     weights = stage.weights[stage.extensions.owners()] * (later > 0)
     # A third each for itemsets, for rules, and against bad guesses.
-    sizes = sum(weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later)))
+    sizes = np.sum([weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later))], axis=0)
     wanted = min(_PREFIXES, _EXTENSIONS * float(sizes.sum() / (sizes @ later)))
     if np.count_nonzero(later) <= _PREFIXES and later.sum() <= _EXTENSIONS:
         return np.asarray(later > 0, np.float64)

@@ -61,7 +61,7 @@ def tally(search: FrequentSearch, confidences: Sequence[Fraction], min_lift: Fra
     ratios = as_counts([ratio_of(confidence) for confidence in confidences])
     tally_share = partial(_tally_share, trie, search.min_count, classes, len(counts), ratios, ratio_of(min_lift))
     exactly = sum(engine.map(tally_share, *split_shares(trie.itemsets, trie)))
-    rules = np.cumsum(np.cumsum(exactly, axis=0)[:, ::-1], axis=1)[frequent, ::-1]  # type: ignore[call-overload]
+    rules = np.cumsum(np.cumsum(exactly, axis=0)[:, ::-1], axis=1)[frequent, ::-1]
     return Tally(
         search.min_count, -counts[frequent], np.cumsum(sizes)[frequent], dict(zip(confidences, rules.T, strict=True))
     )

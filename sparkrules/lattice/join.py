@@ -97,7 +97,7 @@ def grow(
 
     def fill(part: int) -> None:
         first, (prefixes, extensions, _), links = parts[part]
-        _fill(prefixes, *extensions, links, counts[part], chosen[part], first, starts[part], *grown)
+        _fill(prefixes, *extensions, links, counts[part], chosen[part], first, starts[part], grown)
 
     run.map(fill, range(len(parts)))
     return grown
@@ -174,10 +174,9 @@ def _fill(
     wanted: Flags,
     first: int,
     place: int,
-    new_items: Ids,
-    new_counts: Counts,
-    new_links: Ids,
+    grown: Level,
 ) -> None:
+    new_items, new_counts, new_links = grown
     length, width, row = prefixes.shape[1], links.shape[1], uint64(place)
     for node in range(len(prefixes)):
         for at in range(uint64(offsets[node]), uint64(offsets[node + 1])):

@@ -42,10 +42,10 @@ class Level(NamedTuple):
         return sum(column.nbytes for column in self)
 
     def part(self, start: int, stop: int) -> "Level":
-        return Level(*(column[start:stop] for column in self))
+        return Level._make(column[start:stop] for column in self)
 
     def keep(self, wanted: Flags) -> "Level":
-        return self if wanted.all() else Level(*(column.compress(wanted, axis=0) for column in self))
+        return self if wanted.all() else Level._make(column.compress(wanted, axis=0) for column in self)
 
 
 def both_ways(pairs: Pairs, budget: Budget) -> Pairs:

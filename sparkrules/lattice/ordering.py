@@ -65,7 +65,7 @@ def renamed_levels(levels: Sequence[Level], names: Ids, run: Run) -> Lists:
     starts = offsets_of([level.items.size for level in levels])
     firsts = offsets_of([level.size for level in levels])
     offsets, values = np.zeros(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32)
-    below = np.empty((1, 0), np.int32)
+    below: Ids = np.empty((1, 0), np.int32)
     for level, start, first in zip(levels, starts, firsts, strict=False):
         matrix = values[start : start + level.items.size].reshape(level.items.shape)
         insert = partial(_insert_last, below, level.items, level.links, names, matrix, start, offsets[first + 1 :])

@@ -110,7 +110,7 @@ def propose(
 
 
 @helper
-def _could_pass(criteria: Criteria, count: int, consequent: int, most: int, best: float) -> bool:
+def _could_pass(criteria: Criteria, count: int, consequent: np.uint64, most: int, best: float) -> bool:
     total = criteria.totals[consequent]
     floor = score_floor(criteria.measure, criteria.factorials, criteria.rows, count, total, most)
     if floor > criteria.limit or floor == inf or (criteria.compare and not criteria.rescue and at_most(best, floor)):

@@ -93,7 +93,7 @@ def _value(measure: int, rows: int, left: int, right: int, both: int) -> float:
 
 def measure_all(rows: int, left: Counts, right: Counts, both: Counts, run: Run) -> dict[str, Floats]:
     """Every measure of each table, by name. `fisher` is ln p, and NaN stands for an undefined value."""
-    values, counts = np.empty((len(MEASURES), len(both))), [as_counts(column) for column in (left, right, both)]
+    values, counts = np.empty((len(MEASURES), len(both))), (as_counts(left), as_counts(right), as_counts(both))
     cuts = equal_cuts(len(both), run.parts(len(both), 5000))
     run.map(lambda cut: _measure_all(int(rows), *counts, *cut, values), cuts)
     return dict(zip(MEASURES, values, strict=True))

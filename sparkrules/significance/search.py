@@ -34,8 +34,8 @@ _RULE_BYTES = 400
 class Proposal(NamedTuple):
     nodes: Level
     consequents: Lists
-    #: The rows that hold the antecedent and the consequent's item, once known.
-    joint: Counts | None = None
+    #: The rows that hold the antecedent and the consequent's item.
+    joint: Counts
 
 
 class Search:
@@ -234,7 +234,7 @@ class Search:
     def _propose(self, parts: list[tuple[Level, int]]) -> list[Proposal]:
         criteria = self._criteria()
 
-        def propose(part: tuple[Level, int]) -> Proposal:
+        def propose(part: tuple[Level, int]) -> tuple[Level, Lists]:
             nodes, most = part
             offsets, consequents = np.zeros(nodes.size + 1, np.int64), np.empty(most + 1, np.int32)
             links, cursors = nodes.links + np.int32(self._first_node), np.empty(self.length, np.int64)
@@ -243,13 +243,13 @@ class Search:
                 and criteria.last
             ):
                 self.promising = True
-            return Proposal(nodes, Lists(offsets, consequents[: offsets[-1]]))
+            return nodes, Lists(offsets, consequents[: offsets[-1]])
 
-        proposals = [proposal for proposal in self.run.map(propose, parts) if len(proposal.consequents.values)]
-        batches = [Candidates(nodes.items, Lists(codes.offsets, codes.values >> 1)) for nodes, codes, _ in proposals]
+        proposals = [(nodes, codes) for nodes, codes in self.run.map(propose, parts) if len(codes.values)]
+        batches = [Candidates(nodes.items, Lists(codes.offsets, codes.values >> 1)) for nodes, codes in proposals]
         self.counted += sum(batch.size for batch in batches)
         answers = self.engine.count(batches) if batches else []
-        return [proposal._replace(joint=joint) for proposal, joint in zip(proposals, answers, strict=True)]
+        return [Proposal(*proposal, joint) for proposal, joint in zip(proposals, answers, strict=True)]
 
     def _judge(self, proposals: list[Proposal]) -> list[tuple[Level, Tree, Found, Floats]]:
         criteria, length = self._criteria(), self.length
@@ -257,10 +257,10 @@ class Search:
         def judge(proposal: Proposal) -> tuple[Level, Tree, Found, Floats]:
             nodes, codes, hits = proposal
             if self.problem.negative:
-                hits = np.where(codes.values & 1, nodes.counts[codes.owners()] - hits, hits)
+                hits = as_counts(np.where(codes.values & 1, nodes.counts[codes.owners()] - hits, hits))
             size, links = len(codes.values), Lists.from_matrix(nodes.links + np.int32(self._first_node))
-            unknown = np.empty(size), np.empty(size, np.int32), np.full(size, -1, np.int32)
-            branch = Tree(nodes.counts, *links, *codes, as_counts(hits), *unknown)
+            best, witness, rule = np.empty(size), np.empty(size, np.int32), np.full(size, -1, np.int32)
+            branch = Tree(nodes.counts, *links, *codes, hits, best, witness, rule)
             scores, verdicts = np.empty(size), np.zeros(size, np.uint8)
             bounds.judge(self.tree, branch, length, criteria, np.empty(length, np.int64), scores, verdicts)
             if criteria.last and length == 1 and (hits >= criteria.next_least[codes.values]).any():

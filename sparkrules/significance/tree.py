@@ -55,7 +55,7 @@ class Tree(NamedTuple):
         nodes = lengths > 0
         links = Lists(self.link_offsets, self.links).take(nodes)
         places = np.flatnonzero(wanted)
-        prospects = (column[places] for column in self[4:])
+        prospects: list[np.ndarray] = [column[places] for column in self[4:]]
         return Tree(self.node_counts[nodes], *links, offsets_of(lengths[nodes]), *prospects), nodes
 
 

@@ -84,7 +84,7 @@ def test_bases_agree_with_brute_force_and_recover_all_rules(basis, seeds):
 
 
 def test_a_saved_basis_recovers_without_the_data(tmp_path):
-    baskets = [[int(ord(item)) for item in basket] for basket in tangled_baskets(random.Random(1), 60, 7)]
+    baskets = [[ord(item) for item in basket] for basket in tangled_baskets(random.Random(1), 60, 7)]
     sr.basis(baskets, min_count=3).save(tmp_path / "basis")
     assert (
         sr.load(tmp_path / "basis").recover().to_arrow().equals(sr.basis(baskets, min_count=3, basis="all").to_arrow())
