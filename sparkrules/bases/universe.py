@@ -33,7 +33,8 @@ class Universe:
         cls, dataset: Dataset, minimums: tuple[int, ...], exclude: tuple[str, ...], run: Run, source: Any = None
     ) -> "Universe":
         """`minimums` has a count for each level from the top, and `source` is the taxonomy."""
-        taxonomy = None if source is None else read_taxonomy(source, dataset.vocabulary)
+        encoding = dataset.summary.get("encoding")
+        taxonomy = None if source is None else read_taxonomy(source, dataset.vocabulary, encoding)
         vocabulary = taxonomy.vocabulary if taxonomy else dataset.vocabulary
         size = len(vocabulary)
         parents = taxonomy.parents if taxonomy else np.full(size, -1, np.int32)

@@ -21,7 +21,7 @@ def bin_numbers(
 ) -> tuple[pa.Array, list[str]]:
     """The names with each number of a many-valued column replaced by its range, and a note on what was cut."""
     most, cut = bins or MOST_NUMBERS, []
-    for column in np.flatnonzero(np.bincount(owners[owners >= 0]) > most):
+    for column in np.flatnonzero(np.bincount(owners[owners >= 0]) > most).tolist():
         name, chosen = columns[column], owners == column
         values = pc.utf8_slice_codeunits(names.filter(chosen), len(name) + 1)
         numeric = flags_of(pc.match_substring_regex(values, _NUMBER))

@@ -106,14 +106,16 @@ def split(text: bytes, separator: str, source: str, before: int | None) -> tuple
     breaks = (data == ord(separator)) | (data == _LINE_FEED)
     if separator == " ":
         breaks |= data == _TAB
-    if b'"' in text:
-        _unmark_quoted(data, breaks, source, before)
-    if separator == " ":
+        if b'"' in text:
+            marks = np.flatnonzero(breaks)
+            breaks[marks[_quoted(data, breaks, marks, source, before)]] = False
         line_ends = np.flatnonzero(breaks & (data == _LINE_FEED))
         ends = np.flatnonzero(breaks[1:] > breaks[:-1]) + 1
         offsets = np.append(0, np.searchsorted(ends, line_ends, "right"))
     else:
         ends = np.flatnonzero(breaks)
+        if b'"' in text:
+            ends = np.delete(ends, _quoted(data, breaks, ends, source, before))
         offsets = np.append(0, np.flatnonzero(data.take(ends) == _LINE_FEED) + 1)
         line_ends = ends[offsets[1:] - 1]
     whole = int(line_ends[-1]) + 1 if len(line_ends) else 0
@@ -122,8 +124,8 @@ def split(text: bytes, separator: str, source: str, before: int | None) -> tuple
     return Cells(text[:whole], bounds, offsets[:-1], np.diff(offsets), source, before), text[whole:]
 
 
-def _unmark_quoted(data: np.ndarray, breaks: Flags, source: str, before: int | None) -> None:
-    """Clears the breaks that lie inside quotes. A quote opens only at the start of a cell, so `12" pizza` is plain."""
+def _quoted(data: np.ndarray, breaks: Flags, marks: Counts, source: str, before: int | None) -> Counts:
+    """Which `marks`, the places of the breaks, lie inside quotes. Only a cell's start opens one: `12" pie` is plain."""
     quotes = np.flatnonzero(data == _QUOTE)
     apart = np.diff(quotes) > 1
     firsts, lasts = quotes[np.append(True, apart)], quotes[np.append(apart, True)]
@@ -135,15 +137,14 @@ def _unmark_quoted(data: np.ndarray, breaks: Flags, source: str, before: int | N
     opening = np.flatnonzero((number - outside) % 2)
     opens, closes = firsts[opening], np.append(lasts, len(data))[opening + 1]
 
-    marked = np.flatnonzero(breaks)
-    low, high = np.searchsorted(marked, opens), np.searchsorted(marked, closes)
+    low, high = np.searchsorted(marks, opens), np.searchsorted(marks, closes)
     doubtful = (high > low) & (closes < len(data))
     for start in opens[doubtful][~_meets_break(data, breaks, closes[doubtful], 1)][:1]:
         raise InputError(
             f"{_place(data.tobytes(), start, source, before)}: a quote opens, and is not closed at the end of a cell. "
             'Inside quotes, a quote is written as "". If the quotes are right, check --separator.'
         )
-    breaks[marked[spans(low, high - low)]] = False
+    return spans(low, high - low)
 
 
 def _meets_break(data: np.ndarray, breaks: Flags, places: Counts, step: int) -> Flags:

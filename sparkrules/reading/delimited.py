@@ -31,6 +31,10 @@ class Delimited:
     numbers: bool = False
     #: SPMF's `id` and `name` of each item.
     item_names: pa.Table | None = None
+    #: The start of the file has a quoted cell with a line break.
+    spans_lines: bool = False
+    #: Cells of text have no types.
+    types = ()
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -47,13 +51,8 @@ class Delimited:
                 block = EXCEL_HINT.sub(b"", block) if from_start and not number else block
                 yield self._numbers_only(block, source) if self.numbers else block
 
-        above_header = from_start and bool(self.plan.header)
-        for rows in split_blocks(prepared(), self.separator, source, 0 if from_start else None):
-            if above_header:
-                top = rows.take(slice(HEADER_ROWS + _leading_blanks(rows))).to_lists()
-                if not any(map(any, top)):
-                    continue
-                rows, above_header = rows.take(slice(self._header_row(top, source) + 1, None)), False
+        batches = split_blocks(prepared(), self.separator, source, 0 if from_start else None)
+        for rows in self._below_header(batches, source) if from_start and self.plan.header else batches:
             if self.plan.columns:
                 check_widths(rows, self.plan, ended)
             yield rows
@@ -74,14 +73,22 @@ class Delimited:
             raise InputError(f"{source} starts as numbers between spaces, and then has other marks. Give --separator.")
         return block
 
-    def _header_row(self, top: Sequence[Sequence[str]], source: str) -> int:
-        for at, row in enumerate(top):
-            if _header_key(row) == _header_key(self.plan.header):
-                return at
-        raise InputError(
-            f"{source} lacks the header of the other files, {', '.join(self.plan.header)[:200]!r}. "
-            "All parts need the same columns in the same order."
-        )
+    def _below_header(self, batches: Iterator[Cells], source: str) -> Iterator[Cells]:
+        wanted, above = _header_key(self.plan.header), 0
+        for rows in batches:
+            rows = rows.take(slice(_leading_blanks(rows), None))
+            for at, row in enumerate(rows.take(slice(HEADER_ROWS)).to_lists()):
+                if _header_key(row) == wanted:
+                    yield rows.take(slice(at + 1, None))
+                    yield from batches
+                    return
+            if (above := above + rows.size) > HEADER_ROWS:
+                break
+        if above:
+            raise InputError(
+                f"{source} lacks the header of the other files, {', '.join(self.plan.header)[:200]!r}. "
+                "All parts need the same columns in the same order."
+            )
 
 
 def plan_delimited(file: File, options: ReadOptions, name_lines: Callable[[], Iterable[str]]) -> Delimited:
@@ -97,7 +104,8 @@ def plan_delimited(file: File, options: ReadOptions, name_lines: Callable[[], It
         if len(head) < BLOCK_SIZE:
             raise
         plan = _plan(file.head(options.encoding, _LARGER_SAMPLE), separator, numbers, options, file.name)
-    return Delimited(plan, separator, numbers)
+    spans_lines = b'"' in head and split(head, separator, file.name, 0)[0].size < len(head.splitlines())
+    return Delimited(plan, separator, numbers, spans_lines=spans_lines)
 
 
 def sample_rows(head: bytes, separator: str, source: str, whole: bool) -> Cells:

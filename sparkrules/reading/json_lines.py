@@ -24,6 +24,8 @@ class JsonLines:
     plan: Plan
     #: The fields of the plan's header, as the file spells them.
     fields: tuple[str, ...]
+    #: Their types at the start of the file.
+    types: tuple[pa.DataType, ...]
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -51,7 +53,7 @@ def plan_json_lines(file: File, options: ReadOptions) -> JsonLines:
     table = read_block(head, file.name)
     sample = TypedRows({at: column.combine_chunks() for at, column in enumerate(table.columns)}, file.name, 0)
     header = header_of(table.column_names)
-    return JsonLines(plan_table(header, sample, options), tuple(table.column_names))
+    return JsonLines(plan_table(header, sample, options), tuple(table.column_names), tuple(table.schema.types))
 
 
 def read_block(block: bytes, source: str) -> pa.Table:

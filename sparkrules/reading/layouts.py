@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from sparkrules.arrays import Counts, Flags, as_ids, offsets_of
 from sparkrules.errors import InputError
@@ -167,7 +168,7 @@ def _table(rows: Rows, plan: Plan) -> Piece:
     return _piece(rows, plan, filled.sum(axis=1), items, filled.any(axis=1))
 
 
-def _piece(rows: Rows, plan: Plan, lengths: Counts, items: Coded, filled: Flags) -> Piece:
+def _piece(rows: Rows, plan: Plan, lengths: Counts, items: Coded, filled: ArrayLike) -> Piece:
     """The baskets of the rows that have any cell, be it only their id."""
     keys = [rows.column(key) for key in plan.keys]
     kept = np.logical_or.reduce([filled, *(key.codes >= 0 for key in keys)])
@@ -193,4 +194,4 @@ def _states_of_numbers(values: pa.Array) -> np.ndarray:
     if pa.types.is_boolean(values.type) and not values.null_count:
         return flags_of(values).view(np.int8)
     numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.select([numbers == 0, numbers == 1, np.isnan(numbers)], np.int8([NO, YES, EMPTY]), np.int8(OTHER))
+    return np.select([numbers == 0, numbers == 1, np.isnan(numbers)], [NO, YES, EMPTY], OTHER).astype(np.int8)

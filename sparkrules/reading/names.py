@@ -31,7 +31,8 @@ def build_vocabulary(
     The table layout also gives its `columns` and, for --bins, how many rows hold each raw name.
     """
     raw_names = raw_names.combine_chunks() if isinstance(raw_names, pa.ChunkedArray) else raw_names
-    names, notes = clean_names(raw_names), []
+    names = clean_names(raw_names)
+    notes: list[str] = []
     if columns:
         names, notes = bin_numbers(names, _columns_of(names, columns), columns, counts, options.bins)
     distinct = pc.unique(names).drop_null().sort()
@@ -70,7 +71,7 @@ def without_repeats(baskets: Lists, owners: Ids | None = None) -> Lists:
     # One sort of numbers that hold the row above the id. It is twice as fast where 32 bits are enough.
     bits = int(baskets.values.max(initial=0)).bit_length()
     kind = np.int32 if baskets.size << bits < 2**31 else np.int64
-    pairs = (baskets.owners() if owners is None else owners).astype(kind)
+    pairs: np.ndarray = (baskets.owners() if owners is None else owners).astype(kind)
     pairs <<= bits
     pairs |= baskets.values
     pairs.sort()
@@ -91,6 +92,11 @@ def clean_names(values: pa.Array) -> pa.Array:
     if any(is_kind(values.type) for is_kind in kinds) and whole_numbers(values.filter(text.is_valid())).all():
         return text.cast(pa.int64())
     return text
+
+
+def are_integers(text: pa.Array) -> bool:
+    """Whether each name is the digits of an integer, which `007` is not."""
+    return bool(flags_of(pc.match_substring_regex(text, r"^(0|-?[1-9]\d{0,17})$")).all())
 
 
 def main_spellings(names: pa.Array, ignore_case: bool) -> Ids:

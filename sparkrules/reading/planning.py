@@ -120,6 +120,14 @@ def plan_table(header: Sequence[str], sample: TypedRows, options: ReadOptions) -
     raise _unclear(source, header, "fits no layout for sure")
 
 
+def needs_rows(header: Sequence[str], empty: TypedRows, options: ReadOptions) -> bool:
+    """Whether `plan_table` looks at values, and not only at types. On Spark, a look at values costs a job."""
+    if options.items:
+        return not is_list(empty.columns[_position(header, options.items, "--items", empty.source)].type)
+    settled = options.item or options.transaction or options.layout in ("long", "table", "baskets")
+    return not settled and not any(is_list(column.type) for column in empty.columns.values())
+
+
 def no_transactions(source: str, notes: Sequence[str] = ()) -> InputError:
     return InputError(" ".join([f"There are no transactions in {source}.", *notes]))
 
@@ -160,7 +168,7 @@ def _list_plan(header: Sequence[str], column: int, sample: Rows, options: ReadOp
             found = [options.separator]
         if len(found) != 1:
             raise InputError(
-                f"The column {header[column]!r} of {source} holds no lists, nor text that just one of , ; and | splits. "
+                f"The column {header[column]!r} of {source} holds no lists, nor text split by one of , ; and |. "
                 "If each of its cells is one item, give --item and --transaction."
             )
         separator = found[0]

@@ -34,7 +34,8 @@ def _as_csv(file: File, options: ReadOptions, budget: Budget) -> File:
             names = [name for name in book.sheet_names if column_key(name) == column_key(options.sheet)]
             if not names:
                 raise InputError(f"--sheet: {file.name} has no sheet {options.sheet!r}, only {book.sheet_names}.")
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=file.ending != "ods") for name in names]
+        sheets = [sheet for sheet in sheets if sheet.height]
     except CalamineError as error:
         raise InputError(f"Cannot read {file.name} as a spreadsheet. It may be cut off or damaged: {error}") from None
 
@@ -47,9 +48,22 @@ def _as_csv(file: File, options: ReadOptions, budget: Budget) -> File:
         raise InputError(f"{file.name} has the sheets {[sheet.name for sheet in sheets]}. Choose one with --sheet.")
     text = io.StringIO()
     for sheet in sheets:
-        csv.writer(text).writerows(map(_text, row) for row in sheet.iter_rows())
+        csv.writer(text).writerows(map(_text, row) for row in _rows(sheet))
     exported = text.getvalue().encode("utf-8-sig")
     return File(file.name, len(exported), lambda: exported, "text")
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged over several rows, as an order's number often is, counts in each of them."""
+    from python_calamine import CalamineError
+
+    rows, (top, left) = sheet.to_python(), sheet.start
+    with suppress(CalamineError):  # The library knows no merged cells in an .ods file.
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            if first >= top and 0 <= column - left < len(rows[0]):
+                for row in rows[first - top + 1 : last - top + 1]:
+                    row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _text(cell: Any) -> str:

@@ -18,13 +18,13 @@ from sparkrules.reading.delimited import check_widths, sample_rows
 from sparkrules.reading.files import Files, find_files, is_file
 from sparkrules.reading.json_lines import read_block
 from sparkrules.reading.layouts import Plan
-from sparkrules.reading.names import main_spellings
+from sparkrules.reading.names import are_integers, main_spellings
 from sparkrules.reading.planning import HEADER_ROWS, likely_header
 from sparkrules.reading.rows import same_type
 from sparkrules.reading.separators import find_separator
 from sparkrules.reading.sheets import sheets_as_csv
 from sparkrules.reading.tables import parquet_table, python_table
-from sparkrules.vocabulary import Vocabulary, column_key, flags_of, positions, tidy_text
+from sparkrules.vocabulary import Vocabulary, column_key, positions, tidy_text
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def read_taxonomy(source: Any, vocabulary: Vocabulary, encoding: str | None = No
         used[reached] = True
         reached = np.unique(forest[reached])
         reached = reached[(reached >= 0) & ~used[reached]]
-    if pa.types.is_integer(vocabulary.names.type) and _are_integers(names.take(forest[forest >= 0])):
+    if pa.types.is_integer(vocabulary.names.type) and are_integers(names.take(forest[forest >= 0])):
         kept_names = names.filter(used).cast(pa.int64())
-        names = names.cast(pa.int64()) if _are_integers(names) else names
+        names = names.cast(pa.int64()) if are_integers(names) else names
     else:
         kept_names = names.filter(used)
     order = pc.sort_indices(kept_names).to_numpy()
@@ -94,10 +94,12 @@ def read_taxonomy(source: Any, vocabulary: Vocabulary, encoding: str | None = No
 
 def _columns(source: Any, encoding: str | None) -> tuple[Sequence[str], list[pa.Array]]:
     """The header and the columns, as tidy text."""
-    if isinstance(source, Mapping):
-        if any(isinstance(parent, list | tuple | set | Mapping) for parent in source.values()):
+    if isinstance(source, Mapping) or (hasattr(source, "items") and getattr(source, "ndim", 0) == 1):
+        source = list(source.items())
+    if isinstance(source, list) and all(isinstance(edge, tuple | list) and len(edge) == 2 for edge in source):
+        if any(isinstance(parent, list | tuple | set | Mapping) for _, parent in source):
             raise InputError("A taxonomy as a mapping gives each child its one parent, such as {'tea': 'drinks'}.")
-        source = [{"child": child, "parent": parent} for child, parent in source.items()]
+        source = [{"child": child, "parent": parent} for child, parent in source]
     with ExitStack() as cleanup:
         if not is_file(source):
             table = python_table(source.toPandas() if hasattr(type(source), "toPandas") else source)
@@ -194,7 +196,3 @@ def _levels(names: pa.Array, forest: Ids) -> Ids:
             "Remove one of these rows; a topmost group needs no row of its own."
         )
     return as_ids(levels[:-1])
-
-
-def _are_integers(names: pa.Array) -> bool:
-    return bool(flags_of(pc.match_substring_regex(names, r"^(0|-?[1-9]\d{0,17})$")).all())

@@ -1,0 +1,166 @@
+import io
+import os
+import sys
+
+import pytest
+
+from sparkrules.errors import InputError, LimitError
+from sparkrules.options.common import ReadOptions
+from sparkrules.reading import files, limits
+from sparkrules.reading.describing import describe
+from sparkrules.reading.transactions import read_transactions
+from sparkrules.running import Run
+from tests.reading.inputs import (
+    BASKETS,
+    BY_ORDER,
+    FORMS,
+    HEADER,
+    LONG,
+    REFUSALS,
+    SORTED,
+    onehot,
+    read,
+    rows_of,
+    save,
+    text,
+    workbook,
+)
+
+
+@pytest.mark.parametrize(("name", "content", "options"), FORMS, ids=[form[0] for form in FORMS])
+def test_every_form_gives_the_same_baskets(tmp_path, name, content, options):
+    transactions = read(save(tmp_path, name, content), **options)
+    assert rows_of(transactions) == SORTED
+    assert transactions.item_counts.all()
+
+
+@pytest.mark.parametrize(("name", "content", "options"), FORMS, ids=[form[0] for form in FORMS])
+def test_blocks_may_end_anywhere(tmp_path, monkeypatch, name, content, options):
+    monkeypatch.setattr(files, "BLOCK_SIZE", 7)
+    assert rows_of(read(save(tmp_path, name, content), **options)) == SORTED
+
+
+@pytest.mark.parametrize(("name", "content", "options", "words"), REFUSALS, ids=[case[0] for case in REFUSALS])
+def test_what_is_unclear_or_broken_is_refused(tmp_path, name, content, options, words):
+    with pytest.raises(InputError, match=words):
+        read(save(tmp_path, name, content), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.dat", "b  a\ta \n\n c\n", [["a", "b"], ["c"]]),
+        ("a.dat", "#x a\n@y\n", [["#x", "a"], ["@y"]]),
+        ("a.dat", "a,b\nb\n", [["a", "b"], ["b"]]),
+        ("a.txt", "10 9\n007 7 7\n", [["10", "9"], ["007", "7"]]),
+        ("a.csv", "whole milk,tea\ntea\ntea,whole milk\n", [["tea", "whole milk"], ["tea"], ["tea", "whole milk"]]),
+        ("a.jsonl", '{"b": ["2024-01-02"]}\n{"b": []}\n{"b": null}\n', [["2024-01-02"], []]),
+        ("a.jsonl", "[10, 9]\n[9.0]\n", [[9, 10], [9]]),
+        ("a.csv", "a,b\n0,0\n,\n0,1\n", [[], ["b"]]),
+    ],
+)
+def test_small_files(tmp_path, name, content, expected):
+    assert rows_of(read(save(tmp_path, name, content))) == expected
+
+
+def test_a_column_of_joined_items(tmp_path):
+    transactions = read(save(tmp_path, "a.csv", 'id,basket\n1,"b, a"\n2,\n3,c\n'), items="basket")
+    assert rows_of(transactions) == [["a", "b"], ["c"]]
+    assert transactions.keys.to_pydict() == {"id": ["1", "3"]}
+
+
+def test_keys_of_several_columns_and_rows_left_out(tmp_path):
+    content = "who,day,what\n1,12,a\n11,2,b\n1,,c\n2,2,\n\n,,\n1 ,12,d\n"
+    transactions = read(save(tmp_path, "a.csv", content), transaction=["who", "day"], item="what")
+    assert rows_of(transactions) == [["a", "d"], ["b"]]
+    assert transactions.keys.to_pydict() == {"who": ["1", "11"], "day": ["12", "2"]}
+    assert transactions.summary["left_out"] == 2
+    assert "Left out 2 rows" in transactions.summary["notes"][0]
+
+
+def test_the_ids_of_a_onehot_table_are_kept(tmp_path):
+    assert read(save(tmp_path, "a.csv", text(onehot()))).keys.to_pydict() == {"id": list("123456")}
+
+
+def test_a_table_names_items_after_their_columns(tmp_path):
+    transactions = read(save(tmp_path, "a.csv", ",size,a=b\n0, S ,x=1\n1,,S\n"), layout="table")
+    assert rows_of(transactions) == [["a=b=x=1", "size=S"], ["a=b=S"]]
+    assert transactions.vocabulary.find(["A=B=*"], "--consequent").tolist() == [0, 1]
+
+
+def test_bins_hold_equal_numbers_of_rows(tmp_path):
+    rows = [["price", "kind"], *([f"{at},5", at % 2] for at in range(40)), *([["0,5", 0]] * 20), ["?", 1]]
+    transactions = read(save(tmp_path, "a.csv", text(rows, ";")), layout="table", bins=3)
+    counts = dict(zip(transactions.vocabulary.names.to_pylist(), transactions.item_counts.tolist(), strict=True))
+    assert counts == {
+        "kind=0": 40,
+        "kind=1": 21,
+        "price=0.5": 21,
+        "price=1.5..19.5": 19,
+        "price=20.5..39.5": 20,
+        "price=?": 1,
+    }
+
+
+def test_a_sheet_is_chosen_by_name(tmp_path):
+    book = save(tmp_path, "a.xlsx", workbook(march=[HEADER, ["A", "tea"]], april=[HEADER, *LONG]))
+    assert rows_of(read(book, sheet="April", **BY_ORDER)) == SORTED
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    book = workbook(["A3:A4"], sales=[[], HEADER, ["A", "tea"], ["", "jam"], ["", "ham"], ["B", "tea"]])
+    assert rows_of(read(save(tmp_path, "a.xlsx", book), **BY_ORDER)) == [["jam", "tea"], ["tea"]]
+
+
+def test_globs_streams_and_standard_input(tmp_path, monkeypatch):
+    folder = save(tmp_path, "parts", {"0.csv": text(BASKETS[:4]), "1.csv": text(BASKETS[4:]), "notes.md": "x"})
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text(BASKETS).encode("utf-16"))))
+    for data in (folder / "*.csv", "-", io.StringIO(text(BASKETS)), save(tmp_path, "a b", text(BASKETS)).as_uri()):
+        assert rows_of(read(data)) == SORTED
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="no /dev/fd")
+def test_a_pipe_is_read_once():
+    out, into = os.pipe()
+    with open(into, "w", encoding="utf-8") as pipe:
+        pipe.write(text(BASKETS))
+    with open(out):
+        assert rows_of(read(f"/dev/fd/{out}")) == SORTED
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "words"),
+    [
+        ("absent.csv", {}, "no file absent.csv"),
+        ("s3://bucket/a.csv", {}, "--engine spark"),
+        (__file__, {"encoding": "base64"}, "--encoding must"),
+        (__file__, {"separator": ", "}, "--separator must"),
+        ([["a"]], {"bins": 3}, "--layout table"),
+        ([["a"]], {"item": "a", "layout": "onehot"}, "long layout"),
+    ],
+)
+def test_bad_paths_and_options(data, options, words):
+    with pytest.raises(InputError, match=words):
+        read(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [("MAX_ITEMS", "distinct"), ("MAX_BASKET", "basket"), ("MAX_LINE", "line")]
+)
+def test_stated_limits(tmp_path, monkeypatch, limit, words):
+    monkeypatch.setattr(limits, limit, 3)
+    with pytest.raises(LimitError, match=words):
+        read(save(tmp_path, "a.dat", "a b c d"))
+
+
+def test_the_memory_budget_holds(tmp_path):
+    path = save(tmp_path, "a.dat", "1 2 3 4 5 6 7 8 9\n" * 200_000)
+    with pytest.raises(LimitError, match=r"a\.dat would pass the memory budget"):
+        read_transactions(path, ReadOptions(), Run(memory=1 << 20))
+
+
+def test_describe(tmp_path):
+    facts = describe(read(save(tmp_path, "a.csv", text(BASKETS, ";"))), commonest=1)
+    assert (facts["layout"], facts["separator"], facts["transactions"], facts["items"]) == ("baskets", ";", 6, 7)
+    assert facts["sizes"] == {"min": 1, "median": 2.5, "mean": 2.5, "max": 4}
+    assert facts["commonest"] == [{"item": "milk", "count": 4, "support": 4 / 6}]
