@@ -52,11 +52,18 @@ def _aligned(columns: list[Column], width: int | None) -> list[str]:
         if widest is None or cell_len(row[widest]) <= widths[widest]:
             lines.append(line(row))
             continue
-        for part in textwrap.wrap(row[widest], widths[widest], subsequent_indent="  ", break_on_hyphens=False):
+        for part in _wrapped(row[widest], widths[widest]):
             row[widest] = part
             lines.append(line(row))
             row = [""] * len(row)
     return lines
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """A rule breaks at its arrow first."""
+    sides = text.replace(" ⇒ ", "\n  ⇒ ").split("\n")
+    wrapper = textwrap.TextWrapper(width, subsequent_indent="    ", break_on_hyphens=False)
+    return [line for side in sides for line in wrapper.wrap(side)]
 
 
 def _html_table(sheet: Sheet) -> str:

@@ -61,6 +61,7 @@ def test_a_long_rule_wraps_and_loses_no_item():
     names = [f"item-{number}" for number in range(30)]
     lines = display.as_text(preview("rules", rules_of([names], [["z"]]).table, {}, {}, 1)[0], 70)
     assert max(map(cell_len, lines)) == 70
+    assert lines[-1] == "  ⇒ z"
     assert [word.rstrip(",") for line in lines for word in line.split() if word.startswith("item")] == names
 
 
