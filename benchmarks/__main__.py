@@ -1,0 +1,12 @@
+import subprocess
+import sys
+
+from benchmarks.harness import hardware
+
+NAMES = ["peers", "commands", "counting", "scaling", "reading", "interfaces", "spark", "forecast", "holdout"]
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from {', '.join(NAMES)}.")
+    print(hardware(), flush=True)
+    sys.exit(max(subprocess.call([sys.executable, "-m", f"benchmarks.{name}"]) for name in sys.argv[1:] or NAMES))

@@ -1,0 +1,171 @@
+"""The embedded engine beside the fastest other miners: warm process, data loaded, answers compared."""
+
+import sys
+from statistics import geometric_mean
+
+import numpy as np
+import pyarrow as pa
+
+import sparkrules as sr
+from benchmarks.harness import Job, Measured, integer_baskets, measure, print_table, require_equal, speedup
+
+RULE_DATA = ["mushroom", "chess", "t10", "t40", "retail", "bms2", "connect"]
+MIN_COUNTS = {"t10": 100, "t40": 1000, "retail": 20, "chess": 1600, "mushroom": 400}
+ITEMSET_PEERS = {
+    "frequent": ["pyfim eclat", "pyfim fpgrowth", "rusket eclat", "rusket fpgrowth"],
+    "closed": ["pyfim eclat", "pyfim fpgrowth"],
+}
+
+
+def main():
+    header = ["data", "sparkrules", "memory", "kingfisher-bnb", "memory", "speed-up"]
+    print_table("Best 100 classic rules, antecedents up to 4", header, map(classic_row, RULE_DATA))
+    header = ["data", "classic, best 200", "robust", "strict", "slower ÷ classic"]
+    print_table("Robust and strict, best 100 from a pool of 200", header, map(modes_row, RULE_DATA))
+    half = measure(our_half_of_t40)
+    print_table(
+        "Half of t40, limit −2000, robust, any length",
+        ["rules", "time", "memory"],
+        [[half.answer, half.time, half.memory]],
+    )
+    for kind in ITEMSET_PEERS:
+        ratios = []
+        header = [
+            "data",
+            "min count",
+            "itemsets",
+            "sparkrules",
+            "memory",
+            "fastest peer",
+            "its time",
+            "memory",
+            "speed-up",
+        ]
+        print_table(f"{kind.capitalize()} itemsets", header, (itemsets_row(name, kind, ratios) for name in MIN_COUNTS))
+        print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×")
+
+
+def classic_row(name):
+    ours, peer = measure(our_rules, name, {"redundancy": "classic"}), measure(kingfisher, name, repeats=3, timeout=60)
+    if peer.seconds is not None:
+        # It also lists rules that only tie with a shorter one, so its distinct scores are the start of ours.
+        shared = ours.answer[: len(peer.answer)]
+        if len(shared) < len(peer.answer) or not np.allclose(shared, peer.answer, rtol=1e-6):
+            sys.exit(f"The scores differ on {name}: {ours.answer} and {peer.answer}")
+    return name, ours.time, ours.memory, peer.time, peer.memory, speedup(ours, peer)
+
+
+def modes_row(name):
+    options = [{"redundancy": "classic", "top": 200}, {"redundancy": "robust"}, {}]
+    classic, robust, strict = (measure(our_rules, name, each) for each in options)
+    return name, classic.time, robust.time, strict.time, f"{max(robust.seconds, strict.seconds) / classic.seconds:.1f}"
+
+
+def itemsets_row(name, kind, ratios):
+    ours = measure(our_itemsets, name, kind, repeats=15)
+    peers: dict[str, Measured] = {}
+    for peer in ITEMSET_PEERS[kind]:
+        library, method = peer.split()
+        peers[peer] = measure({"pyfim": pyfim, "rusket": rusket}[library], name, kind, method, repeats=15, timeout=30)
+    require_equal(f"{kind} itemsets of {name}", ours, *peers.values())
+    fastest = min(peers, key=lambda peer: peers[peer].seconds or np.inf)
+    peer = peers[fastest]
+    ratios.append(peer.seconds / ours.seconds)
+    return (
+        name,
+        MIN_COUNTS[name],
+        ours.answer[0],
+        ours.time,
+        ours.memory,
+        fastest,
+        peer.time,
+        peer.memory,
+        speedup(ours, peer),
+    )
+
+
+def warm_up():
+    """Loads the kernels, so that their memory is not charged to the job."""
+    baskets = [[1, 2, 3], [1, 2], [2, 3, 4], [1, 2, 3, 4]] * 20
+    sr.mine(baskets, redundancy="robust", max_ln_p=0)
+    for kind in ITEMSET_PEERS:
+        sr.itemsets(baskets, min_count=1, kind=kind)
+
+
+def our_rules(name, options):
+    data = sr.read(integer_baskets(name))
+    warm_up()
+    return Job(lambda: sr.mine(data, **options), lambda rules: distinct_scores(rules.table["ln_p"].to_numpy()))
+
+
+def our_half_of_t40():
+    data = sr.read(integer_baskets("t40")[:50_000])
+    warm_up()
+    return Job(lambda: sr.mine(data, max_ln_p=-2000, redundancy="robust", max_length="all"), len)
+
+
+def kingfisher(name):
+    from kingfisher_bnb import find_rules_from_data
+
+    baskets = integer_baskets(name)
+    ids = {item: number for number, item in enumerate(sorted({item for basket in baskets for item in basket}))}
+    rows = [[ids[item] for item in basket] for basket in baskets]
+    return Job(
+        lambda: find_rules_from_data(rows, len(ids) - 1, q=100, l_max=5),
+        lambda rules: distinct_scores([rule.measure_value for rule in rules]),
+    )
+
+
+def distinct_scores(scores):
+    scores = np.sort(scores)
+    return scores[np.diff(scores, prepend=-np.inf) > 1e-7 * np.abs(scores)].tolist()
+
+
+def our_itemsets(name, kind):
+    data = sr.read(integer_baskets(name))
+    warm_up()
+
+    def answer(result):
+        table = result.to_arrow()
+        return fingerprint(table["items"].combine_chunks(), table["count"].to_numpy(), len(data))
+
+    return Job(lambda: sr.itemsets(data, min_count=MIN_COUNTS[name], kind=kind), answer)
+
+
+def pyfim(name, kind, method):
+    import fim
+
+    baskets, miner = integer_baskets(name), getattr(fim, method)
+    return Job(
+        lambda: miner(baskets, target={"frequent": "s", "closed": "c"}[kind], supp=-MIN_COUNTS[name]),
+        lambda found: fingerprint(
+            pa.array([items for items, _ in found]), np.array([n for _, n in found]), len(baskets)
+        ),
+    )
+
+
+def rusket(name, kind, method):
+    import rusket
+    from scipy.sparse import csr_matrix
+
+    lists = pa.array(integer_baskets(name))
+    matrix = csr_matrix((np.ones(len(lists.values), bool), lists.values.to_numpy(), lists.offsets.to_numpy()))
+    miner, rows = getattr(rusket, method), len(lists)
+
+    def answer(frame):
+        return fingerprint(pa.array(frame["itemsets"]), np.rint(frame["support"].to_numpy() * rows), rows)
+
+    return Job(lambda: miner(matrix, min_support=(MIN_COUNTS[name] - 0.5) / rows, use_colnames=False), answer)
+
+
+def fingerprint(itemsets, counts, rows):
+    """The number of itemsets and a hash of them with their counts. pyfim omits those in every row, so all do here."""
+    itemsets = itemsets.combine_chunks() if isinstance(itemsets, pa.ChunkedArray) else itemsets
+    items = itemsets.values.cast(pa.int64()).to_numpy().astype(np.uint64)
+    sums = np.add.reduceat((items + np.uint64(7)) ** np.uint64(11), itemsets.offsets.to_numpy()[:-1])
+    wanted = counts < rows
+    return int(wanted.sum()), int((sums**2 * counts.astype(np.uint64))[wanted].sum())
+
+
+if __name__ == "__main__":
+    main()
