@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.embedded import Transactions
 from sparkrules.errors import InputError
-from sparkrules.options.common import InputOptions
+from sparkrules.options.common import InputOptions, RunOptions
 from sparkrules.running import Run, log
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
+
+    from sparkrules.spark.dataset import SparkDataset
 
 #: With `engine="auto"`, a DataFrame whose ids take less is counted on the driver, where a level costs no job.
 SMALL_BYTES = 256 << 20
@@ -32,14 +34,18 @@ def read_dataset(data: Any, options: InputOptions, run: Run) -> Dataset:
 
     with plain_errors():
         dataset = read_baskets(spark, data, options, run)
-    size = 4 * int(dataset.item_counts.sum()) + 8 * dataset.rows
-    small = is_spark_frame(data) and size < min(SMALL_BYTES, run.budget.limit // 8)
-    if options.engine == "local" or (options.engine == "auto" and small):
-        with dataset:
-            log.info("Counting on the driver. engine='spark' would keep the rows in the executors.")
-            run.budget.require(3 * size, "Bringing the rows to the driver with engine='local'")
-            return dataset.to_local()
-    return dataset
+    return nearest(dataset, options, run) if is_spark_frame(data) else dataset
+
+
+def nearest(dataset: "SparkDataset", options: RunOptions, run: Run) -> Dataset:
+    """A DataFrame's rows, moved to the driver if the options ask for that or leave a small one to `auto`."""
+    size = 4 * int(dataset.item_counts.sum()) + 16 * dataset.rows
+    if options.engine == "spark" or (options.engine == "auto" and size > min(SMALL_BYTES, run.budget.limit // 8)):
+        return dataset
+    with dataset:
+        log.info("Counting on the driver. engine='spark' would keep the rows in the executors.")
+        run.budget.require(3 * size, "Bringing the rows to the driver with engine='local'")
+        return dataset.to_local()
 
 
 @contextmanager
@@ -74,7 +80,7 @@ def under_spark_submit() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ or {"SPARK_REMOTE", "SPARK_ENV_LOADED"} <= os.environ.keys()
 
 
-def spark_session(data: Any, options: InputOptions, run: Run) -> "SparkSession":
+def spark_session(data: Any, options: RunOptions, run: Run) -> "SparkSession":
     for package in ("pyspark", "pandas"):
         if find_spec(package) is None:
             raise InputError(

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -48,12 +49,21 @@ class Place(ABC):
         """Fail now if writing here is sure to fail, and change nothing."""
 
 
+def is_uri(text: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+.-]+:/", text))
+
+
 def locate(location: "Location | Place") -> Place:
     if isinstance(location, Place):
         return location
     text = os.fspath(location)
-    if not re.match(r"[A-Za-z][\w+.-]+:/", text):
+    if not is_uri(text):
         return ArrowPlace(fs.LocalFileSystem(), Path(os.path.realpath(os.path.expanduser(text))).as_posix())
+    if "pyspark" in sys.modules and not text.startswith("file:"):
+        from sparkrules.spark.places import hadoop_place
+
+        if place := hadoop_place(text):
+            return place
     try:
         return ArrowPlace(*fs.FileSystem.from_uri(text))
     except (pa.ArrowException, OSError) as error:

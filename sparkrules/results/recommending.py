@@ -26,8 +26,12 @@ def recommend(rules: Rules, baskets: Any, **options: Any) -> Recommendations:
     with opened([list(baskets)] if _is_one_basket(baskets) else baskets, parsed, run) as dataset:
         ignore_case = bool(rules.options.get("ignore_case") or dataset.vocabulary.ignore_case)
         index = RuleIndex(rules.table, rules.extras.get("taxonomy"), ignore_case)
-        assert isinstance(dataset, Transactions)
-        matches, keys = _match(index, dataset, parsed.limit, run), getattr(dataset, "keys", None)
+        if isinstance(dataset, Transactions):
+            matches, keys = _match(index, dataset, parsed.limit, run), getattr(dataset, "keys", None)
+        else:
+            from sparkrules.spark.matching import match_in_executors
+
+            matches, keys = match_in_executors(index, dataset, parsed.limit, run)
         table = recommendation_table(rules.table, index, matches, keys)
 
         served = int(np.count_nonzero(matches.items.lengths))

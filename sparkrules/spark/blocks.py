@@ -10,7 +10,8 @@ from sparkrules.arrays import Counts, Lists, even_cuts, offsets_of
 from sparkrules.counting.splitting import row_hashes
 
 LISTS_SCHEMA = "rows long, lengths binary, ids binary"
-BLOCK_SCHEMA = f"{LISTS_SCHEMA}, checksum long"
+#: The labels are an Arrow stream with a row for each basket: its place in the input, then its keys.
+BLOCK_SCHEMA = f"{LISTS_SCHEMA}, checksum long, labels binary"
 
 #: Ids and rows in a block: enough to spread the cost of a candidate over many rows, and a few MB to store.
 BLOCK_SIZE = 1 << 22
@@ -22,9 +23,26 @@ def packed(baskets: Lists) -> tuple[int, bytes, bytes]:
     return baskets.size, narrowed(baskets.lengths).tobytes(), narrowed(baskets.values).tobytes()
 
 
-def block_of(baskets: Lists) -> tuple[int, bytes, bytes, int]:
-    """With a sum of row hashes, which adds up over blocks however the rows are dealt."""
-    return *packed(baskets), int(row_hashes(baskets).view(np.int64).sum())
+def block_of(baskets: Lists, labels: pa.Table | None = None) -> tuple[int, bytes, bytes, int, bytes]:
+    """The checksum is a sum of row hashes, which adds up over blocks however the rows are dealt."""
+    labels = labels_of(0, baskets.size) if labels is None else labels
+    return *packed(baskets), int(row_hashes(baskets).view(np.int64).sum()), to_stream(labels)
+
+
+def labels_of(first: int, rows: int, keys: pa.Table | None = None) -> pa.Table:
+    places = pa.array(np.arange(first, first + rows))
+    return pa.table([places, *keys.columns], ["", *keys.column_names]) if keys else pa.table({"": places})
+
+
+def to_stream(table: pa.Table | pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write(table)
+    return sink.getvalue().to_pybytes()
+
+
+def from_streams(streams: Iterable[pa.BinaryScalar]) -> pa.Table:
+    return pa.concat_tables(pa.ipc.open_stream(stream.as_buffer()).read_all() for stream in streams)
 
 
 def unpacked(batch: pa.RecordBatch | pa.Table) -> Iterator[Lists]:
@@ -39,28 +57,10 @@ def as_batch(*cells: Any) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, [str(position) for position in range(len(cells))])
 
 
-def cuts(offsets: Counts, size: int, parts: int = 1) -> list[tuple[int, int]]:
+def cuts(offsets: Counts, size: int = BLOCK_SIZE, parts: int = 1) -> list[tuple[int, int]]:
     """Ranges of rows with up to about `size` ids and rows in each, and at least `parts` if there are the rows."""
     weights = offsets + np.arange(len(offsets))
     return even_cuts(weights, max(parts, -(-int(weights[-1]) // size)))
-
-
-def cut(baskets: Lists, parts: int = 1) -> Iterator[Lists]:
-    return (baskets.part(start, stop) for start, stop in cuts(baskets.offsets, BLOCK_SIZE, parts))
-
-
-def joined(pieces: Iterable[Lists]) -> Iterator[Lists]:
-    """Small pieces, put together into blocks."""
-    held: list[Lists] = []
-    size = 0
-    for piece in pieces:
-        held.append(piece)
-        size += piece.size + len(piece.values)
-        if size >= BLOCK_SIZE:
-            yield Lists.concatenate(held)
-            held, size = [], 0
-    if size:
-        yield Lists.concatenate(held)
 
 
 def narrowed(numbers: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from sparkrules.counting.engine import Engine, Recoding
 from sparkrules.counting.splitting import row_hashes, training_rows
 from sparkrules.errors import InputError
 from sparkrules.running import Run
-from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, cut, packed, unpacked
+from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, cuts, packed, unpacked
 from sparkrules.spark.engine import SparkEngine
 from sparkrules.spark.failures import CHANGED_INPUT
 from sparkrules.spark.frames import Batches
@@ -55,7 +55,7 @@ class SparkDataset(Dataset):
 
     def split(self, share: float, seed: int) -> tuple[Dataset, Dataset]:
         tasks, work_dir = self.partitions.tasks, self.partitions.work_dir
-        dealt = self.partitions.frame.mapInArrow(
+        dealt = self.partitions.frame.drop("labels").mapInArrow(
             partial(_deal, _KEYS_PER_PARTITION * tasks), f"key long, {LISTS_SCHEMA}"
         ).repartition(tasks, "key")
 
@@ -71,8 +71,11 @@ class SparkDataset(Dataset):
         return first, second
 
     def to_local(self) -> Transactions:
-        """The same rows in this process, in any order."""
-        return Transactions(self.partitions.to_driver(), self.vocabulary, self.summary)
+        """The same rows in this process."""
+        baskets, keys = self.partitions.gather()
+        transactions = Transactions(baskets, self.vocabulary, self.summary)
+        transactions.keys = keys
+        return transactions
 
     def close(self) -> None:
         self.partitions.close()
@@ -96,5 +99,6 @@ def _deal(keys: int, batches: Batches) -> Batches:
 
 def _choose(share: float, seed: int, training: bool, batches: Batches) -> Batches:
     baskets = Lists.concatenate([piece for batch in batches for piece in unpacked(batch)])
-    for block in cut(baskets.take(training_rows(baskets, share, seed) == training)):
-        yield as_batch(*block_of(block))
+    baskets = baskets.take(training_rows(baskets, share, seed) == training)
+    for start, stop in cuts(baskets.offsets):
+        yield as_batch(*block_of(baskets.part(start, stop)))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkrules.arrays import Counts, Ids, Lists, as_ids
@@ -20,7 +21,7 @@ from sparkrules.options.common import InputOptions
 from sparkrules.reading import limits
 from sparkrules.reading.names import build_vocabulary, list_offsets, without_repeats
 from sparkrules.spark import blocks
-from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, packed, unpacked
+from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, from_streams, labels_of, packed, to_stream, unpacked
 from sparkrules.spark.dataset import SparkDataset
 from sparkrules.spark.failures import CHANGED_INPUT
 from sparkrules.spark.frames import Batches, collect, from_blobs
@@ -39,17 +40,18 @@ _FEW_NAMES = 200_000
 def from_frame(
     frame: DataFrame, options: InputOptions, summary: dict[str, Any], columns: Sequence[str] = ()
 ) -> SparkDataset:
-    """From an `items` column with a list of raw names for each transaction. The table layout gives its `columns`."""
+    """From an `items` column with a list of raw names for each transaction. 
+
+    Any other columns are the keys that `recommend` shows. The table layout gives the names of its `columns`.
+    """
     return encode(
         frame, lambda names, counts: build_vocabulary(names, options, columns, counts), summary, options.work_dir
     )
 
 
 def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: str | None) -> SparkDataset:
-    frame = frame.select("items")
-    schema = (
-        f"{LISTS_SCHEMA}, size long, longest long, names {frame.schema[0].dataType.simpleString()}, counts array<long>"
-    )
+    names_type = frame.schema["items"].dataType.simpleString()
+    schema = f"{LISTS_SCHEMA}, labels binary, size long, longest long, names {names_type}, counts array<long>"
     with closing(Kept(frame.mapInArrow(_draft, schema), work_dir)) as drafts, ExitStack() as on_failure:
         sizes = collect(drafts.frame.selectExpr("spark_partition_id()", "rows", "size", "longest", "size(names)"))
         places, rows, ids, longest, names = (column.to_numpy() for column in sizes.columns)
@@ -58,7 +60,7 @@ def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: 
         raw_names, counts = _distinct_names(drafts.frame, few=names.sum() <= _FEW_NAMES)
         vocabulary, raw_ids, notes = naming(raw_names, counts)
 
-        spread = _spread(drafts.frame.select("rows", "lengths", "ids", "names"), places, rows + ids, len(vocabulary))
+        spread = _spread(drafts.frame.select("rows", "lengths", "ids", "labels", "names"), places, rows + ids, len(vocabulary))
         final = spread.mapInArrow(partial(_renumber, raw_names, raw_ids), BLOCK_SCHEMA)
         summary = {**summary, "notes": [*summary.get("notes", ()), *notes]}
         dataset = SparkDataset(final, vocabulary, min(int(longest.max()), len(vocabulary)), summary, work_dir)
@@ -71,7 +73,10 @@ def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: 
 
 def hand_over(spark: SparkSession, transactions: Transactions, work_dir: str | None) -> SparkDataset:
     """Rows that the embedded reader has read."""
-    rows = [block_of(block) for block in blocks.cut(transactions.baskets, executor_cores(spark))]
+    baskets, rows = transactions.baskets, []
+    labels = labels_of(0, baskets.size, getattr(transactions, "keys", None))
+    for start, stop in blocks.cuts(baskets.offsets, parts=executor_cores(spark)):
+        rows.append(block_of(baskets.part(start, stop), labels[start:stop]))
     frame, longest = from_blobs(spark, rows, BLOCK_SCHEMA), len(transactions.size_counts)
     return SparkDataset(frame, transactions.vocabulary, longest, transactions.summary, work_dir)
 
@@ -102,17 +107,20 @@ def _spread(drafts: DataFrame, places: Ids, sizes: Counts, items: int) -> DataFr
 
 
 def _draft(batches: Batches) -> Batches:
+    first = TaskContext.get().partitionId() << 40  # type: ignore[union-attr]
     for batch in batches:
-        offsets = list_offsets(batch.column(0))
-        for start, stop in blocks.cuts(offsets, _DRAFT_SIZE):
-            lists = batch.column(0)[start:stop]
+        labels = labels_of(first, len(batch), pa.table(batch).drop_columns("items"))
+        first += len(batch)
+        for start, stop in blocks.cuts(list_offsets(batch["items"]), _DRAFT_SIZE):
+            lists = batch["items"][start:stop]
             coded = dictionary_of(lists.flatten())
             _require_text(coded.dictionary)
             baskets = Lists(list_offsets(lists), codes_of(coded.indices))
             baskets = baskets.keep(baskets.values >= 0) if coded.null_count else baskets
             counts = np.bincount(baskets.values, minlength=len(coded.dictionary))
             names = (pa.ListArray.from_arrays([0, len(counts)], each) for each in (coded.dictionary, pa.array(counts)))
-            yield as_batch(*packed(baskets), len(baskets.values), int(baskets.lengths.max()), *names)
+            sizes = len(baskets.values), int(baskets.lengths.max())
+            yield as_batch(*packed(baskets), to_stream(labels[start:stop]), *sizes, *names)
 
 
 def _require_text(names: pa.Array) -> None:
@@ -123,14 +131,15 @@ def _require_text(names: pa.Array) -> None:
 
 
 def _renumber(raw_names: pa.Array, raw_ids: Ids, batches: Batches) -> Batches:
-    def pieces() -> Iterator[Lists]:
-        for batch in batches:
-            places = positions(batch["names"].flatten(), raw_names)
-            if (places < 0).any():
-                raise InputError(CHANGED_INPUT)
-            for start, draft in zip(list_offsets(batch["names"]), unpacked(batch), strict=False):
-                ids = raw_ids[places[start : start + draft.values.max(initial=0) + 1]]
-                yield without_repeats(Lists(draft.offsets, as_ids(ids[draft.values])))
-
-    for block in blocks.joined(pieces()):
-        yield as_batch(*block_of(block))
+    for batch in batches:
+        places = positions(batch["names"].flatten(), raw_names)
+        if (places < 0).any():
+            raise InputError(CHANGED_INPUT)
+        ids, starts = raw_ids[places], list_offsets(batch["names"])
+        drafts = [
+            without_repeats(Lists(draft.offsets, ids[start:][draft.values]))
+            for start, draft in zip(starts, unpacked(batch), strict=False)
+        ]
+        baskets, labels = Lists.concatenate(drafts), from_streams(batch["labels"])
+        for start, stop in blocks.cuts(baskets.offsets):
+            yield as_batch(*block_of(baskets.part(start, stop), labels[start:stop].combine_chunks()))

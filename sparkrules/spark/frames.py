@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from sparkrules.spark.blocks import from_streams, to_stream
 from sparkrules.spark.failures import plain_errors
 from sparkrules.spark.session import default_session
 
@@ -38,7 +39,7 @@ def to_spark(table: pa.Table, spark: SparkSession | None = None, schema: StructT
         return spark.createDataFrame([], schema)
     if _SPEAKS_ARROW:
         return spark.createDataFrame(table, schema)
-    streams = [(_stream(batch),) for batch in table.to_batches(_BATCH_ROWS)]
+    streams = [(to_stream(batch),) for batch in table.to_batches(_BATCH_ROWS)]
     return from_blobs(spark, streams, "stream binary").mapInArrow(_read_streams, schema)
 
 
@@ -55,14 +56,6 @@ def from_blobs(spark: SparkSession, rows: Sequence[tuple[Any, ...]], schema: str
     return reduce(lambda one, other: one.union(other), (spark.createDataFrame(group, schema) for group in groups))
 
 
-def _stream(batch: pa.RecordBatch) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue().to_pybytes()
-
-
 def _read_streams(batches: Batches) -> Batches:
     for batch in batches:
-        for stream in batch.column(0):
-            yield from pa.ipc.open_stream(stream.as_buffer())
+        yield from from_streams(batch.column(0)).to_batches()

@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame
 from sparkrules.arrays import Counts, Lists
 from sparkrules.errors import InputError
 from sparkrules.running import log
-from sparkrules.spark.blocks import as_batch, narrowed, unpacked
+from sparkrules.spark.blocks import BLOCK_SCHEMA, as_batch, from_streams, narrowed, packed, unpacked
 from sparkrules.spark.failures import CHANGED_INPUT
 from sparkrules.spark.frames import Batches, collect
 from sparkrules.spark.keeping import Kept
@@ -58,7 +58,7 @@ class Partitions:
         """For each key, `finish` of its sum over all blocks. One task's answers take at most about `size` bytes."""
 
         def job() -> tuple[dict[int, Any], np.ndarray]:
-            answers = self.frame.mapInArrow(partial(_answer, function), _ANSWER_SCHEMA)
+            answers = self.frame.drop("labels").mapInArrow(partial(_answer, function), _ANSWER_SCHEMA)
             shuffle = self.tasks > 1 and self.tasks * size > DRIVER_SUM_BYTES
             if shuffle:
                 answers = answers.repartition(self.tasks, "key").sortWithinPartitions("key")
@@ -72,13 +72,23 @@ class Partitions:
 
         return self._checked(job)
 
-    def to_driver(self) -> Lists:
-        def job() -> tuple[Lists, list[int]]:
-            blocks = collect(self.frame)
-            receipt = [blocks[column].to_numpy().sum() for column in ("rows", "checksum")]
-            return Lists.concatenate(list(unpacked(blocks))), receipt
+    def gather(self, change: Callable[[Lists], Lists] | None = None) -> tuple[Lists, pa.Table | None]:
+        """The rows in the order of the input, or the list that `change` makes of each, and their keys."""
 
-        return self._checked(job)
+        def job() -> tuple[pa.Table, list[int]]:
+            blocks = collect(self.frame.mapInArrow(partial(_change, change), BLOCK_SCHEMA) if change else self.frame)
+            return blocks, [blocks[column].to_numpy().sum() for column in ("rows", "checksum")]
+
+        blocks = self._checked(job)
+        lists = Lists.concatenate(list(unpacked(blocks)))
+        if not lists.size:
+            return lists, None
+        labels = from_streams(blocks["labels"])
+        places, keys = labels.column(0).to_numpy(), labels.remove_column(0)
+        if (places[1:] < places[:-1]).any():
+            order = np.argsort(places, kind="stable")
+            lists, keys = lists.take(order), keys.take(order)
+        return lists, keys if keys.num_columns else None
 
     def _checked(self, job: Callable[[], tuple[Any, Any]]) -> Any:
         for last_try in (False, True):
@@ -126,6 +136,12 @@ def _reduce(finish: Callable[[Any], Any], batches: Batches) -> Batches:
     for key, entries in groupby(_decoded(batches), itemgetter(0)):
         total = reduce(add, (answer for _, answer in entries))
         yield _encoded(key, total if key == _RECEIPT else finish(total))
+
+
+def _change(change: Callable[[Lists], Lists], batches: Batches) -> Batches:
+    for batch in batches:
+        for row, baskets in enumerate(unpacked(batch)):
+            yield as_batch(*packed(change(baskets)), batch["checksum"][row : row + 1], batch["labels"][row : row + 1])
 
 
 def _nbytes(answer: Any) -> int:

@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 15
 
 def session_for(options: RunOptions, run: Run, given: SparkSession | None = None) -> SparkSession:
     """The given session, which is a DataFrame's, else the running one, else a new one."""
-    spark = given or _running()
+    spark = given or running_session()
     if options.remote and (spark is None or is_connect(spark)):
         return given or _connect(options.remote)
     if spark is None:
@@ -70,7 +70,7 @@ def require_java() -> None:
         )
 
 
-def _running() -> SparkSession | None:
+def running_session() -> SparkSession | None:
     try:
         return SparkSession.active()
     except PySparkException:

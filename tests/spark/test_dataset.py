@@ -21,12 +21,10 @@ def pair_counts(dataset):
     return dataset.engine(Recoding.choosing(np.arange(items), items), Run()).pairs(1).counts.tolist()
 
 
-def lose_one_partition(spark):
-    """Drops a cached block, as the death of its executor would."""
-    context = spark.sparkContext
-    cached = max(context._jsc.getPersistentRDDs().keys())
-    block = context._jvm.org.apache.spark.storage.RDDBlockId(cached, 0)
-    context._jsc.sc().env().blockManager().removeBlock(block, True)
+def lose_the_cache(spark):
+    """Drops the cached blocks, as the death of their executor would."""
+    context = spark.sparkContext._jsc
+    context.sc().unpersistRDD(max(context.getPersistentRDDs().keys()), True)
 
 
 def test_nulls_repeats_and_spellings(spark):
@@ -96,7 +94,7 @@ def changing(spark):
 
 def test_input_that_changes_when_recomputed_stops_the_run(spark):
     with read(changing(spark)) as dataset:
-        lose_one_partition(spark)
+        lose_the_cache(spark)
         with pytest.raises(InputError, match="--work-dir"):
             pair_counts(dataset)
 
@@ -104,23 +102,28 @@ def test_input_that_changes_when_recomputed_stops_the_run(spark):
 def test_steady_input_survives_a_lost_partition(spark):
     with read(frame_of(spark, random_baskets())) as dataset:
         before = pair_counts(dataset)
-        lose_one_partition(spark)
+        lose_the_cache(spark)
         assert pair_counts(dataset) == before
 
 
 def test_steady_rows_that_move_between_partitions_survive(spark, tmp_path):
-    turn = tmp_path / "turn"
+    moved = tmp_path / "moved"
 
     def deal(batches):
         import pyarrow as pa
 
         for batch in batches:
-            yield pa.record_batch({"items": [[9, (n + turn.exists()) % 2] for n in batch["id"].to_pylist()]})
+            row = batch["id"][0].as_py()
+            if row == 0 and moved.exists():  # Once, this partition gets the other's row.
+                moved.unlink()
+                row = 1
+            yield pa.record_batch({"items": [[9, row]]})
 
     with read(spark.range(0, 2, 1, 2).mapInArrow(deal, "items array<long>")) as dataset:
-        turn.touch()
-        lose_one_partition(spark)
+        moved.touch()
+        lose_the_cache(spark)
         assert pair_counts(dataset) == [1, 1]
+        assert not moved.exists()
 
 
 def test_work_dir_fixes_changing_input_and_is_emptied(spark, tmp_path):
