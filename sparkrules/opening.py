@@ -1,7 +1,7 @@
 """Chooses the engine and reads the input with it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -90,6 +90,14 @@ def spark_session(data: Any, options: RunOptions, run: Run) -> "SparkSession":
     from sparkrules.spark.session import session_for
 
     return session_for(options, run, data.sparkSession if is_spark_frame(data) else None)
+
+
+def prepare_for_uris(results: Iterable[Any], options: RunOptions) -> None:
+    """Start the session early if a result lies at a URI, which Spark's file systems may be needed to reach."""
+    from sparkrules.results.places import is_uri
+
+    if any(is_uri(str(result)) for result in results):
+        spark_session(None, options, Run(options.threads, options.memory))
 
 
 def _asks_for_spark(options: InputOptions) -> bool:

@@ -15,7 +15,7 @@ from sparkrules.cli.progress import showing_progress
 from sparkrules.cli.streams import emit, say
 from sparkrules.errors import InputError
 from sparkrules.options import commands as declared
-from sparkrules.options.common import InputOptions, ProcessOptions, QuietOptions
+from sparkrules.options.common import InputOptions, ProcessOptions, QuietOptions, RunOptions
 from sparkrules.options.declaring import Options
 from sparkrules.options.output import DescriptionOptions, OutputOptions, PageOptions
 
@@ -78,7 +78,7 @@ def recover(result: str, options: Given, output: OutputOptions) -> None:
 
     RESULT is a folder from `sparkrules basis -o FOLDER`. The transactions are not needed.
     """
-    _deliver(lambda: _load_rules(result).recover(**options), options, output)
+    _deliver(lambda: _load_rules(result).recover(**options), options, output, None, result)
 
 
 @command("input", options=declared.ForecastOptions)
@@ -99,7 +99,7 @@ def score(result: str, data: str, options: Given, output: OutputOptions) -> None
 
     RESULT is a folder from `mine` or `basis` with -o FOLDER.
     """
-    _deliver(lambda: _load_rules(result).score(data, **options), options, output, data)
+    _deliver(lambda: _load_rules(result).score(data, **options), options, output, data, result)
 
 
 @command("result", "input", options=declared.RecommendOptions)
@@ -108,13 +108,13 @@ def recommend(result: str, data: str, options: Given, output: OutputOptions) -> 
 
     RESULT is a folder from `mine` or `basis` with -o FOLDER.
     """
-    _deliver(lambda: _load_rules(result).recommend(data, **options), options, output, data)
+    _deliver(lambda: _load_rules(result).recommend(data, **options), options, output, data, result)
 
 
 @command("result", options=QuietOptions, output=PageOptions)
 def report(result: str, options: Given, output: PageOptions) -> None:
     """Write a saved result as one HTML page that works offline."""
-    with _working(options):
+    with _working(options, result, output.output):
         sparkrules.load(result).report(str(output.output), overwrite=output.overwrite)
     if not options.get("quiet"):
         say(f"Wrote {output.output}.")
@@ -152,22 +152,30 @@ class _HidePandas:
 
 
 @contextmanager
-def _working(options: Given) -> Iterator[None]:
+def _working(options: Given, *results: Any) -> Iterator[None]:
     with showing_progress(bool(options.get("quiet"))):
-        from sparkrules.opening import uses_spark
+        from sparkrules.opening import prepare_for_uris, uses_spark
 
         own_process = click.get_current_context().obj
-        running = InputOptions.parse({name: options.get(name) for name in ("engine", "master", "remote")})
-        if own_process and not uses_spark(None, running):
+        running = InputOptions.parse({name: options.get(name) for name in RunOptions.declarations()})
+        if uses_spark(None, running):
+            prepare_for_uris(results, running)
+        elif own_process:
             sys.meta_path.insert(0, _HidePandas())
         yield
 
 
-def _deliver(compute: Callable[[], "Result"], options: Given, output: OutputOptions, data: str | None = None) -> None:
-    with _working(options):
+def _deliver(
+    compute: Callable[[], "Result"],
+    options: Given,
+    output: OutputOptions,
+    data: str | None = None,
+    result: str | None = None,
+) -> None:
+    with _working(options, result, output.output):
         from sparkrules.cli import delivering
 
         delivering.check_output(output, [data, options.get("taxonomy")])
-        result = compute()
-        delivering.write(result, output)
-    delivering.show(result, output, quiet=bool(options.get("quiet")))
+        answer = compute()
+        delivering.write(answer, output)
+    delivering.show(answer, output, quiet=bool(options.get("quiet")))

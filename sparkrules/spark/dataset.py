@@ -55,9 +55,11 @@ class SparkDataset(Dataset):
 
     def split(self, share: float, seed: int) -> tuple[Dataset, Dataset]:
         tasks, work_dir = self.partitions.tasks, self.partitions.work_dir
-        dealt = self.partitions.frame.drop("labels").mapInArrow(
-            partial(_deal, _KEYS_PER_PARTITION * tasks), f"key long, {LISTS_SCHEMA}"
-        ).repartition(tasks, "key")
+        dealt = (
+            self.partitions.frame.drop("labels")
+            .mapInArrow(partial(_deal, _KEYS_PER_PARTITION * tasks), f"key long, {LISTS_SCHEMA}")
+            .repartition(tasks, "key")
+        )
 
         def side(training: bool) -> SparkDataset:
             blocks = dealt.mapInArrow(partial(_choose, share, seed, training), BLOCK_SCHEMA)
@@ -73,9 +75,7 @@ class SparkDataset(Dataset):
     def to_local(self) -> Transactions:
         """The same rows in this process."""
         baskets, keys = self.partitions.gather()
-        transactions = Transactions(baskets, self.vocabulary, self.summary)
-        transactions.keys = keys
-        return transactions
+        return Transactions(baskets, self.vocabulary, self.summary, keys)
 
     def close(self) -> None:
         self.partitions.close()

@@ -4,7 +4,7 @@ The input is read once, into drafts: pieces that each number their own names. On
 makes the vocabulary, and the drafts are then renumbered and spread evenly.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -14,14 +14,24 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkrules.arrays import Counts, Ids, Lists, as_ids
+from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.counting.embedded import Transactions
 from sparkrules.errors import InputError
 from sparkrules.options.common import InputOptions
 from sparkrules.reading import limits
 from sparkrules.reading.names import build_vocabulary, list_offsets, without_repeats
 from sparkrules.spark import blocks
-from sparkrules.spark.blocks import BLOCK_SCHEMA, LISTS_SCHEMA, as_batch, block_of, from_streams, labels_of, packed, to_stream, unpacked
+from sparkrules.spark.blocks import (
+    BLOCK_SCHEMA,
+    LISTS_SCHEMA,
+    as_batch,
+    block_of,
+    from_streams,
+    labels_of,
+    packed,
+    to_stream,
+    unpacked,
+)
 from sparkrules.spark.dataset import SparkDataset
 from sparkrules.spark.failures import CHANGED_INPUT
 from sparkrules.spark.frames import Batches, collect, from_blobs
@@ -40,7 +50,7 @@ _FEW_NAMES = 200_000
 def from_frame(
     frame: DataFrame, options: InputOptions, summary: dict[str, Any], columns: Sequence[str] = ()
 ) -> SparkDataset:
-    """From an `items` column with a list of raw names for each transaction. 
+    """From an `items` column with a list of raw names for each transaction.
 
     Any other columns are the keys that `recommend` shows. The table layout gives the names of its `columns`.
     """
@@ -60,7 +70,9 @@ def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: 
         raw_names, counts = _distinct_names(drafts.frame, few=names.sum() <= _FEW_NAMES)
         vocabulary, raw_ids, notes = naming(raw_names, counts)
 
-        spread = _spread(drafts.frame.select("rows", "lengths", "ids", "labels", "names"), places, rows + ids, len(vocabulary))
+        spread = _spread(
+            drafts.frame.select("rows", "lengths", "ids", "labels", "names"), places, rows + ids, len(vocabulary)
+        )
         final = spread.mapInArrow(partial(_renumber, raw_names, raw_ids), BLOCK_SCHEMA)
         summary = {**summary, "notes": [*summary.get("notes", ()), *notes]}
         dataset = SparkDataset(final, vocabulary, min(int(longest.max()), len(vocabulary)), summary, work_dir)
@@ -74,7 +86,7 @@ def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: 
 def hand_over(spark: SparkSession, transactions: Transactions, work_dir: str | None) -> SparkDataset:
     """Rows that the embedded reader has read."""
     baskets, rows = transactions.baskets, []
-    labels = labels_of(0, baskets.size, getattr(transactions, "keys", None))
+    labels = labels_of(0, baskets.size, transactions.keys)
     for start, stop in blocks.cuts(baskets.offsets, parts=executor_cores(spark)):
         rows.append(block_of(baskets.part(start, stop), labels[start:stop]))
     frame, longest = from_blobs(spark, rows, BLOCK_SCHEMA), len(transactions.size_counts)

@@ -15,7 +15,9 @@ from sparkrules.spark.dataset import SparkDataset
 
 def match_in_executors(index: RuleIndex, dataset: Dataset, limit: int, run: Run) -> tuple[Matches, pa.Table | None]:
     """The matches of each basket, in the order of the input, and the baskets' keys."""
-    run.budget.require(100 * dataset.rows, f"Recommending for {dataset.rows:,} baskets in one table, not with transform,")
+    run.budget.require(
+        100 * dataset.rows, f"Recommending for {dataset.rows:,} baskets in one table, not with transform,"
+    )
     ids = index.vocabulary.match(dataset.vocabulary.names)
     pairs, keys = cast(SparkDataset, dataset).partitions.gather(partial(_match, index, ids, limit))
     run.budget.require(50 * len(pairs.values), f"Recommending with --limit {limit}")
