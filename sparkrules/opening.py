@@ -68,7 +68,7 @@ def opened(data: Any, options: InputOptions, run: Run) -> Iterator[Dataset]:
 
 def uses_spark(data: Any, options: InputOptions) -> bool:
     """Whether Spark reads this input."""
-    return is_spark_frame(data) or _asks_for_spark(options) or (options.engine == "auto" and under_spark_submit())
+    return _asks_for_spark(options) or is_spark_frame(data) or (options.engine == "auto" and under_spark_submit())
 
 
 def is_spark_frame(data: Any) -> bool:
