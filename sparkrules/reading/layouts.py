@@ -171,7 +171,7 @@ def _table(rows: Rows, plan: Plan) -> Piece:
 def _piece(rows: Rows, plan: Plan, lengths: Counts, items: Coded, filled: ArrayLike) -> Piece:
     """The baskets of the rows that have any cell, be it only their id."""
     keys = [rows.column(key) for key in plan.keys]
-    kept = np.logical_or.reduce([filled, *(key.codes >= 0 for key in keys)])
+    kept = np.logical_or.reduce([np.asarray(filled), *(key.codes >= 0 for key in keys)])
     return Piece(offsets_of(lengths[kept]), items, [key.take(kept) for key in keys])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.arrays import Lists
+from sparkrules.arrays import Ids, Lists
 from sparkrules.errors import InputError
 from sparkrules.options.common import ReadOptions
 from sparkrules.reading.cells import Cells
@@ -63,7 +63,7 @@ def plan_text(sample: Cells, options: ReadOptions, spaced: bool) -> Plan:
     if not named and options.layout == "baskets":
         return Plan("baskets", tuple(top[_header_of_baskets(sample)]) if options.header else ())
     if not named and not options.layout and not options.header and spaced:
-        if len(set(sample.lengths) - {0}) == 1 and sample.lengths[0] <= 4 and _has_key_column(sample):
+        if len(set(sample.lengths) - {0}) == 1 and sample.lengths[0] <= 4 and _in_runs(sample.column(0).codes):
             raise _unclear(sample.source, top[0], "looks like a row for each item, with a key in its first column")
         return Plan("baskets")
 
@@ -231,12 +231,14 @@ def _has_key_column(sample: Cells) -> bool:
     starts, single = rows.offsets[:-1][rows.lengths > 0], np.count_nonzero(rows.lengths == 1)
     first = rows.values[starts]
     keys = np.unique(first)
-    if len(keys) < 4 or 10 * single > len(first):
+    if len(keys) < 4 or len(first) < 8 or 10 * single > len(first):
         return False
-    runs = 1 + np.count_nonzero(np.diff(first))
-    in_runs = not single and 20 <= len(keys) == runs < len(first)
-    apart = np.isin(keys, np.delete(rows.values, starts)).mean() < 0.2
-    return bool(in_runs or (apart and len(first) >= 8))
+    return bool(np.isin(keys, np.delete(rows.values, starts)).mean() < 0.2) or (not single and _in_runs(first))
+
+
+def _in_runs(codes: Ids) -> bool:
+    codes = codes[codes >= 0]
+    return 20 <= len(np.unique(codes)) == 1 + int(np.count_nonzero(np.diff(codes))) < len(codes)
 
 
 def _header_of_baskets(sample: Cells) -> int:

@@ -4,10 +4,10 @@ The input is read once, into drafts: pieces that each number their own names. On
 makes the vocabulary, and the drafts are then renumbered and spread evenly.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +17,9 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.counting.embedded import Transactions
 from sparkrules.errors import InputError
-from sparkrules.options.common import InputOptions
 from sparkrules.reading import limits
-from sparkrules.reading.names import build_vocabulary, list_offsets, without_repeats
+from sparkrules.reading.names import list_offsets, without_repeats
+from sparkrules.reading.planning import no_transactions
 from sparkrules.spark import blocks
 from sparkrules.spark.blocks import (
     BLOCK_SCHEMA,
@@ -47,32 +47,43 @@ _DRAFT_SIZE = 1 << 17
 _FEW_NAMES = 200_000
 
 
-def from_frame(
-    frame: DataFrame, options: InputOptions, summary: dict[str, Any], columns: Sequence[str] = ()
-) -> SparkDataset:
-    """From an `items` column with a list of raw names for each transaction.
+class RawBaskets(NamedTuple):
+    #: The raw names of each transaction.
+    lists: pa.Array
+    labels: pa.Table
+    #: How many rows of the input gave no transaction.
+    left_out: int = 0
 
-    Any other columns are the keys that `recommend` shows. The table layout gives the names of its `columns`.
-    """
-    return encode(
-        frame, lambda names, counts: build_vocabulary(names, options, columns, counts), summary, options.work_dir
-    )
+
+class Reader(NamedTuple):
+    """How the executors get baskets from the batches of a DataFrame."""
+
+    read: Callable[[Batches], Iterator[RawBaskets]]
+    lists_type: str
+    #: The summary, from the number of rows left out.
+    summary: Callable[[int], dict[str, Any]]
 
 
 def encode(frame: DataFrame, naming: Naming, summary: dict[str, Any], work_dir: str | None) -> SparkDataset:
-    names_type = frame.schema["items"].dataType.simpleString()
-    schema = f"{LISTS_SCHEMA}, labels binary, size long, longest long, names {names_type}, counts array<long>"
-    with closing(Kept(frame.mapInArrow(_draft, schema), work_dir)) as drafts, ExitStack() as on_failure:
-        sizes = collect(drafts.frame.selectExpr("spark_partition_id()", "rows", "size", "longest", "size(names)"))
-        places, rows, ids, longest, names = (column.to_numpy() for column in sizes.columns)
+    """From an `items` column with a list of raw names for each transaction. Any other columns are its keys."""
+    reader = Reader(_items_column, frame.schema["items"].dataType.simpleString(), lambda _: summary)
+    return encode_with(frame, reader, naming, work_dir)
+
+
+def encode_with(frame: DataFrame, reader: Reader, naming: Naming, work_dir: str | None) -> SparkDataset:
+    schema = f"{LISTS_SCHEMA}, labels binary, size long, longest long, left_out long, names {reader.lists_type}"
+    drafted = frame.mapInArrow(partial(_draft, reader.read), f"{schema}, counts array<long>")
+    with closing(Kept(drafted, work_dir)) as drafts, ExitStack() as on_failure:
+        facts = "spark_partition_id()", "rows", "size", "longest", "left_out", "size(names)"
+        places, rows, ids, longest, left_out, names = map(np.array, collect(drafts.frame.selectExpr(*facts)).columns)
+        summary = reader.summary(int(left_out.sum()))
         if not rows.sum():
-            raise InputError(f"{summary.get('source', 'The input')} holds no transactions.")
+            raise no_transactions(summary["source"], summary.get("notes", ()))
         raw_names, counts = _distinct_names(drafts.frame, few=names.sum() <= _FEW_NAMES)
         vocabulary, raw_ids, notes = naming(raw_names, counts)
 
-        spread = _spread(
-            drafts.frame.select("rows", "lengths", "ids", "labels", "names"), places, rows + ids, len(vocabulary)
-        )
+        filled = drafts.frame.where("rows > 0").select("rows", "lengths", "ids", "labels", "names")
+        spread = _spread(filled, places[rows > 0], (rows + ids)[rows > 0], len(vocabulary))
         final = spread.mapInArrow(partial(_renumber, raw_names, raw_ids), BLOCK_SCHEMA)
         summary = {**summary, "notes": [*summary.get("notes", ()), *notes]}
         dataset = SparkDataset(final, vocabulary, min(int(longest.max()), len(vocabulary)), summary, work_dir)
@@ -118,20 +129,25 @@ def _spread(drafts: DataFrame, places: Ids, sizes: Counts, items: int) -> DataFr
 # The rest runs in the executors.
 
 
-def _draft(batches: Batches) -> Batches:
+def _items_column(batches: Batches) -> Iterator[RawBaskets]:
     first = TaskContext.get().partitionId() << 40  # type: ignore[union-attr]
     for batch in batches:
-        labels = labels_of(first, len(batch), pa.table(batch).drop_columns("items"))
+        yield RawBaskets(batch["items"], labels_of(first, len(batch), pa.table(batch).drop_columns("items")))
         first += len(batch)
-        for start, stop in blocks.cuts(list_offsets(batch["items"]), _DRAFT_SIZE):
-            lists = batch["items"][start:stop]
+
+
+def _draft(read: Callable[[Batches], Iterator[RawBaskets]], batches: Batches) -> Batches:
+    for all_lists, labels, left_out in read(batches):
+        # Where there are no baskets, an empty draft still carries the count of the rows left out.
+        for start, stop in blocks.cuts(list_offsets(all_lists), _DRAFT_SIZE) or [(0, 0)]:
+            lists = all_lists[start:stop]
             coded = dictionary_of(lists.flatten())
             _require_text(coded.dictionary)
             baskets = Lists(list_offsets(lists), codes_of(coded.indices))
             baskets = baskets.keep(baskets.values >= 0) if coded.null_count else baskets
             counts = np.bincount(baskets.values, minlength=len(coded.dictionary))
             names = (pa.ListArray.from_arrays([0, len(counts)], each) for each in (coded.dictionary, pa.array(counts)))
-            sizes = len(baskets.values), int(baskets.lengths.max())
+            sizes = len(baskets.values), int(baskets.lengths.max(initial=0)), 0 if start else left_out
             yield as_batch(*packed(baskets), to_stream(labels[start:stop]), *sizes, *names)
 
 

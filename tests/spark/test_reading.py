@@ -1,0 +1,132 @@
+import gzip
+import re
+
+import pytest
+
+from sparkrules.errors import InputError
+from sparkrules.opening import read_dataset
+from sparkrules.options.common import InputOptions
+from sparkrules.reading.taxonomy import read_taxonomy
+from sparkrules.running import Run
+from sparkrules.spark import reading
+from tests.reading.inputs import (
+    BASKETS,
+    BY_ORDER,
+    FORMS,
+    HEADER,
+    ITEMS,
+    LONG,
+    REFUSALS,
+    SORTED,
+    read,
+    rows_of,
+    save,
+    text,
+)
+
+READ_BY_THE_DRIVER = {"utf16.txt", "cp1252.csv", "misnamed.csv", "long.xlsx"}
+
+
+@pytest.fixture
+def handed_over(monkeypatch):
+    """The inputs whose rows went through the driver."""
+    inputs, embedded = [], reading.read_transactions
+    monkeypatch.setattr(reading, "read_transactions", lambda data, *rest: inputs.append(data) or embedded(data, *rest))
+    return inputs
+
+
+@pytest.fixture
+def settings(spark):
+    keys = []
+    yield lambda key, value: keys.append(key) or spark.conf.set(key, value)
+    for key in keys:
+        spark.conf.unset(key)
+
+
+def on_spark(data, **options):
+    with read_dataset(data, InputOptions.parse({"engine": "spark", **options}), Run()) as dataset:
+        return dataset.to_local()
+
+
+def keys_of(transactions):
+    keys = transactions.keys.to_pydict() if transactions.keys else {}
+    return {name: list(map(str, values)) for name, values in keys.items()}
+
+
+def assert_same(distributed, embedded):
+    assert rows_of(distributed) == rows_of(embedded)
+    assert keys_of(distributed) == keys_of(embedded)
+    assert distributed.summary == embedded.summary
+
+
+@pytest.mark.parametrize(("name", "content", "options"), FORMS, ids=[form[0] for form in FORMS])
+def test_every_form_reads_as_in_the_embedded_engine(spark, handed_over, tmp_path, name, content, options):
+    path = save(tmp_path, name, content)
+    assert_same(on_spark(path, **options), read(path, **options))
+    assert bool(handed_over) == (name in READ_BY_THE_DRIVER)
+
+
+@pytest.mark.parametrize(("name", "content", "options", "words"), REFUSALS, ids=[case[0] for case in REFUSALS])
+def test_the_same_is_refused(spark, tmp_path, name, content, options, words):
+    with pytest.raises(InputError, match=words):
+        on_spark(save(tmp_path, name, content), **options)
+
+
+@pytest.mark.parametrize("note", ["", "two\nlines"])
+def test_a_file_in_many_splits(spark, settings, tmp_path, note):
+    settings("spark.sql.files.maxPartitionBytes", "700")
+    settings("spark.sql.execution.arrow.maxRecordsPerBatch", "7")
+    rows = [[f"T{at * 7 % 23}", "" if at % 31 == 0 else f"item {at % 11}", note] for at in range(200)]
+    path = save(tmp_path, "a.csv", text([["Sales"], HEADER, *rows]))
+    assert_same(on_spark(path, **BY_ORDER), read(path, **BY_ORDER))
+
+
+def test_a_damaged_part_is_not_skipped(spark, settings, tmp_path):
+    settings("spark.sql.files.ignoreCorruptFiles", "true")
+    whole = gzip.compress("".join(f"{at} {at * at}\n" for at in range(5000)).encode())
+    with pytest.raises(InputError, match="cut off or damaged"):
+        on_spark(save(tmp_path, "parts", {"0.dat.gz": whole, "1.dat.gz": whole[:-200]}))
+
+
+def test_files_that_only_spark_reaches(spark, settings, handed_over, tmp_path):
+    settings("fs.viewfs.mounttable.shop.link./data", tmp_path.as_uri())
+    chosen = {"untidy [1] 100%.csv", "spmf.txt", "long parts", "parquet parts", "utf16.txt", "long.xlsx"}
+    for name, content, options in (form for form in FORMS if form[0] in chosen):
+        save(tmp_path, name, content)
+        handed_over.clear()
+        uri = "viewfs://shop/data/" + re.sub(r"\[.*", "*", name)
+        assert rows_of(on_spark(uri, **options)) == SORTED
+        assert bool(handed_over) == (name in READ_BY_THE_DRIVER)
+    with pytest.raises(InputError, match="no file"):
+        on_spark("viewfs://shop/data/absent.csv")
+    with pytest.raises(InputError, match="connector"):
+        on_spark("unknown://shop/a.csv")
+
+
+def test_dataframes_in_each_layout(spark):
+    lists = spark.createDataFrame([*enumerate(BASKETS), (9, None)], "id long, `a.b` array<string>")
+    assert rows_of(transactions := on_spark(lists)) == SORTED
+    assert (transactions.keys["id"].to_pylist(), transactions.summary["left_out"]) == (list(range(6)), 1)
+
+    sales = spark.createDataFrame([*LONG, [None, "milk", ""], ["A0", " ", ""]], HEADER)
+    assert rows_of(transactions := on_spark(sales, **BY_ORDER)) == SORTED
+    assert transactions.summary["left_out"] == 2
+
+    flags = spark.createDataFrame([[int(item in basket) for item in ITEMS] for basket in BASKETS], ITEMS)
+    assert rows_of(on_spark(flags)) == SORTED
+
+    people = spark.range(4).selectExpr("id * 1.5D AS age", "id > 2 AS old")
+    young, old = "age=0..1.5", "age=3..4.5"
+    expected = [[young, "old=false"], [young, "old=false"], [old, "old=false"], [old, "old=true"]]
+    assert rows_of(on_spark(people, layout="table", bins=2)) == expected
+
+
+@pytest.mark.parametrize(("sku", "expected"), [("id + 9", [9, 10]), ("id + 9D", [9, 10]), ("id / 2", ["0", "0.5"])])
+def test_whole_numbers_stay_integers(spark, sku, expected):
+    sales = spark.range(2).selectExpr("DATE '2024-01-02' AS day", "7 AS shop", f"{sku} AS sku")
+    assert rows_of(on_spark(sales, transaction=["day", "shop"], item="sku")) == [expected]
+
+
+def test_a_taxonomy_from_a_dataframe(spark):
+    taxonomy = read_taxonomy(spark.createDataFrame([(1, 10), (10, None)], ["child", "parent"]), read([[1]]).vocabulary)
+    assert (taxonomy.vocabulary.names.to_pylist(), taxonomy.parents.tolist()) == ([1, 10], [1, -1])
