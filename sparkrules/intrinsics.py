@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 
 # Callers do not pass the first parameter, which a type checker cannot know.
 intrinsic: Any = extending.intrinsic
@@ -25,6 +26,21 @@ def lowest_one(context: Any, word: Any) -> Any:
         return builder.cttz(values[0], ir.Constant(ir.IntType(1), 0))
 
     return types.int64(types.uint64), emit
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, position: Any) -> Any:
+    """Starts to load `array[position]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address, hints = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), (0, 3, 1)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * len(hints)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, hints)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit
 
 
 @intrinsic

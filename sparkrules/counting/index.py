@@ -11,8 +11,8 @@ from sparkrules.compiling import kernel
 from sparkrules.counting.engine import Recoding
 from sparkrules.running import Run
 
-#: An item gets a bitmap when it is in at least one row of each word, on average.
-_ROWS_PER_WORD = 64
+#: An item gets a bitmap when it is in one of this many rows.
+_SPARSEST_BITMAP = 256
 #: Rows are turned into columns and back in runs of this many items, which stay in the cache.
 _RUN_ITEMS = 1 << 15
 
@@ -56,7 +56,7 @@ def take_census(baskets: Lists, recoding: Recoding, run: Run) -> Census:
 def build_index(baskets: Lists, recoding: Recoding, census: Census, run: Run) -> Index:
     counts = census.item_counts.sum(axis=0)
     cells, words = int(counts.sum()), -(-baskets.size // 64)
-    dense = int(np.count_nonzero(counts >= baskets.size / _ROWS_PER_WORD))
+    dense = int(np.count_nonzero(counts >= baskets.size / _SPARSEST_BITMAP))
     run.budget.require(8 * (cells + dense * words + 2 * baskets.size), "Indexing the rows")
     row_items, item_rows = np.empty(cells, np.int32), np.empty(cells, np.int32)
     bitmaps = np.zeros(dense * words, np.uint64)

@@ -10,7 +10,7 @@ from numpy import uint64
 from sparkrules.arrays import Counts, Ids, Words
 from sparkrules.compiling import helper, kernel
 from sparkrules.counting.index import Index
-from sparkrules.intrinsics import count_ones, lowest_one
+from sparkrules.intrinsics import count_ones, lowest_one, prefetch
 
 #: Bitmaps are swept in tiles of this many words, which keeps a group's working set in the cache.
 TILE_WORDS = 512
@@ -37,6 +37,16 @@ def and_count(first: Words, second: Words) -> int:
     for word in range(len(first)):
         total += count_ones(first[word] & second[word])
     return total
+
+
+@helper
+def _look_ahead(row_offsets: Counts, row_items: Ids, rows: Ids, at: int) -> None:
+    """An item's rows lie far apart, so each would otherwise wait for memory twice."""
+    if at + 16 < len(rows):
+        prefetch(row_offsets, rows[uint64(at + 16)])
+        end = row_offsets[uint64(rows[uint64(at + 8)] + 1)]
+        prefetch(row_items, end - 1)
+        prefetch(row_items, end - 17)
 
 
 @kernel
@@ -68,6 +78,7 @@ def count_pairs(
                 tally[other] = and_count(own, index.bitmaps[(other - index.first_dense) * words :])
         elif last - first >= min_count:
             for at in range(first, last):
+                _look_ahead(row_offsets, row_items, item_rows, at)
                 cell = row_offsets[uint64(item_rows[uint64(at)] + 1)] - 1
                 while row_items[uint64(cell)] != item:
                     partner = uint64(row_items[uint64(cell)])
@@ -152,7 +163,9 @@ def _squeeze(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: Scra
         gathered[item] = 0
     for word in range((len(holders) + 63) >> 6):
         bit = uint64(1)
-        for row in holders[64 * word : 64 * word + 64]:
+        for at in range(64 * word, min(64 * word + 64, len(holders))):
+            _look_ahead(row_offsets, row_items, holders, at)
+            row = holders[uint64(at)]
             first, cell = row_offsets[uint64(row)], row_offsets[uint64(row + 1)] - 1
             while cell >= first and row_items[uint64(cell)] >= lowest:
                 gathered[uint64(row_items[uint64(cell)])] |= bit
@@ -198,13 +211,22 @@ def _sweep(
             place = uint64(places[uint64(prefixes[uint64(prefix), uint64(depth)])])
             for word in range(words):
                 stack[here + word] = stack[below + word] & bitmaps[place + word]
+        lead = uint64(0)
+        while misses and lead < words and not stack[top + lead]:
+            lead += uint64(1)
         for at in range(first, last):
             place, total = uint64(places[uint64(extensions[at])]), 0
             if misses:
-                for word in range(words):
-                    if stack[top + word] & ~bitmaps[place + word]:
-                        total = 1
-                        break
+                # The prefix's first rows nearly always tell. The rest is one sweep with no test inside it.
+                lacking, word = uint64(0), lead
+                while word < min(words, lead + uint64(2)):
+                    lacking |= stack[top + word] & ~bitmaps[place + word]
+                    word += uint64(1)
+                while word < words and not lacking:
+                    for each in range(word, min(words, word + uint64(32))):
+                        lacking |= stack[top + each] & ~bitmaps[place + each]
+                    word += uint64(32)
+                total = lacking != 0
             else:
                 for word in range(words):
                     total += count_ones(stack[top + word] & bitmaps[place + word])

@@ -20,7 +20,7 @@ from sparkrules.counting.itemsets import count_lists
 from sparkrules.significance.measures import flag_meeting
 
 #: For each level: the prefixes to keep, the extensions to count, and the splits to draw.
-_PREFIXES, _EXTENSIONS, _SPLITS = 4000, 400_000, 4000
+_PREFIXES, _EXTENSIONS, _SPLITS = 25_000, 1_000_000, 4000
 #: Sampling stops here, and larger numbers are reported as this.
 CEILING = 1e18
 #: The normal quantile of a 90% interval.

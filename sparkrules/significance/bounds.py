@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.arrays import Counts, Floats, Ids
+from sparkrules.arrays import Counts, Flags, Floats, Ids
 from sparkrules.compiling import helper, kernel
 from sparkrules.intrinsics import count_ones, lowest_one
 from sparkrules.lattice.level import seek
@@ -59,14 +59,21 @@ def find_least(measure: int, factorials: Floats, rows: int, limit: float, totals
 
 @kernel
 def propose(
-    tree: Tree, links: Ids, counts: Counts, criteria: Criteria, cursors: Counts, offsets: Counts, proposed: Ids
-) -> int:
+    tree: Tree,
+    links: Ids,
+    counts: Counts,
+    criteria: Criteria,
+    cursors: Counts,
+    offsets: Counts,
+    proposed: Ids,
+    promising: Flags,
+) -> None:
     """The consequents that all of a node's subsets share, less those that their hits rule out.
 
-    Gives the number that a longer antecedent might have reached.
+    `promising` flags the nodes from which a longer antecedent might reach one.
     """
     starts, consequents, hits = tree.prospect_offsets, tree.consequents, tree.hits
-    found = promising = 0
+    found = 0
     for node in range(len(links)):
         count, lead = counts[node], links[node, 0]
         for position in range(links.shape[1]):
@@ -79,7 +86,7 @@ def propose(
             least, most, best = criteria.least[consequent], min(count, hits[first]), inf
             if most < least:
                 continue
-            if criteria.last and promising and not _could_pass(criteria, count, consequent, most, inf):
+            if criteria.last and promising[node] and not _could_pass(criteria, count, consequent, most, inf):
                 continue
             for position in range(links.shape[1]):
                 end = starts[uint64(links[node, position] + 1)]
@@ -90,7 +97,7 @@ def propose(
                 most, best = min(most, hits[uint64(at)]), min(best, tree.best[uint64(at)])
             if most < least:
                 continue
-            promising += most >= criteria.next_least[consequent]
+            promising[node] |= most >= criteria.next_least[consequent]
             if criteria.last and not _could_pass(criteria, count, consequent, most, best):
                 continue
             # Each item must still be able to pass its own test: now, or in a longer rule.
@@ -106,7 +113,6 @@ def propose(
             proposed[uint64(found)] = consequent
             found += most > 0
         offsets[node + 1] = found
-    return promising
 
 
 @helper

@@ -51,11 +51,9 @@ def _facts(selection: Selection, options: MineOptions, rules: int) -> dict[str, 
         why = "Short rules that hold only where a longer rule's other items are present."
         steps.append(step("generalisations", selection.generalisations, why))
     if selection.cut_by_top:
-        steps.append(
-            step("top", selection.beyond_top, f"Rules in the pool that were not among the best {options.best:,}.")
-        )
+        steps.append(step("top", selection.beyond_top, f"Close runners-up to the best {options.best:,}."))
         notes.append(f"These are the best {options.best:,}, with ties. Use a larger --top, or --top all, for more.")
-    cut_by_length = problem.capped and selection.search.promising
+    cut_by_length = problem.capped and selection.search.cut_short()
     if cut_by_length:
         notes.append(f"The search stopped at --max-length {problem.max_length}. Longer rules may exist.")
     if not rules:

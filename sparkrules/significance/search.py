@@ -29,6 +29,7 @@ _ROUND, _COSTLY_ROUND = 1 << 19, 1 << 23
 _SCOUTED_ITEMS = 500
 #: A found rule ends as a row of the result, with copies on the way.
 _RULE_BYTES = 400
+_PLENTY = 20_000
 
 
 class Proposal(NamedTuple):
@@ -43,8 +44,9 @@ class Search:
         """Finds all that the best `pool` rules need. `cutoff` is a score that so many rules are known to reach."""
         self.problem, self.run, self.pool, self.cutoff = problem, run, pool, cutoff
         self.length = self.counted = 0
-        #: Whether an antecedent beyond the length limit might have given a rule.
-        self.promising = False
+        #: The antecedents at the length limit that might have grown, until there are too many to doubt it.
+        self._promising: list[Level] = []
+        self._longer_possible = False
         self._found: list[Found] = []
         self._rules = 0
         self._sure_scores: Floats = np.empty(0)
@@ -69,6 +71,13 @@ class Search:
             if level is None or level.size < 2:
                 break
         return Found.concatenate(self._found)
+
+    def cut_short(self) -> bool:
+        """Whether an antecedent beyond the length limit might have given a rule."""
+        if self._longer_possible or not (parts := [nodes for nodes in self._promising if nodes.size]):
+            return self._longer_possible
+        nodes = Level.concatenate(sorted(parts, key=lambda nodes: nodes.items[0].tolist()))
+        return any(part.candidates.size for parts, _ in join(nodes, self.run, subsets=True) for part in parts)
 
     def redundant(self, cutoff: float) -> int:
         """How many candidates within `cutoff` were counted, and dropped on the spot."""
@@ -238,14 +247,14 @@ class Search:
             nodes, most = part
             offsets, consequents = np.zeros(nodes.size + 1, np.int64), np.empty(most + 1, np.int32)
             links, cursors = nodes.links + np.int32(self._first_node), np.empty(self.length, np.int64)
-            if (
-                bounds.propose(self.tree, links, nodes.counts, criteria, cursors, offsets, consequents)
-                and criteria.last
-            ):
-                self.promising = True
+            promising = np.full(nodes.size, self._longer_possible)
+            bounds.propose(self.tree, links, nodes.counts, criteria, cursors, offsets, consequents, promising)
+            if criteria.last and not self._longer_possible:
+                self._promising.append(nodes.keep(promising))
             return nodes, Lists(offsets, consequents[: offsets[-1]])
 
         proposals = [(nodes, codes) for nodes, codes in self.run.map(propose, parts) if len(codes.values)]
+        self._longer_possible |= sum(nodes.size for nodes in self._promising) > _PLENTY
         batches = [Candidates(nodes.items, Lists(codes.offsets, codes.values >> 1)) for nodes, codes in proposals]
         self.counted += sum(batch.size for batch in batches)
         answers = self.engine.count(batches) if batches else []
@@ -264,7 +273,7 @@ class Search:
             scores, verdicts = np.empty(size), np.zeros(size, np.uint8)
             bounds.judge(self.tree, branch, length, criteria, np.empty(length, np.int64), scores, verdicts)
             if criteria.last and length == 1 and (hits >= criteria.next_least[codes.values]).any():
-                self.promising = True
+                self._longer_possible = True
             rules = np.flatnonzero(verdicts & FOUND)
             branch.rule[rules] = np.arange(len(rules))
             owners = np.searchsorted(codes.offsets, rules, "right") - 1
