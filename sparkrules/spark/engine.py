@@ -85,18 +85,22 @@ class SparkEngine:
         cores = executor_cores(spark)
         if steps * max(0, 1 / self._run.threads - 1 / min(cores, len(parts))) < STAGE_STEPS:
             return self._run.map(function, parts)
-        if len(sent := pickle.dumps(function)) > 2 * SEND_BYTES:
-            return self._run.map(function, parts)
-        loads = [pickle.dumps(part) for part in parts]
-        if max(map(len, loads)) > SEND_BYTES:
+        sizes = list(map(_pickled_size, parts))
+        if _pickled_size(function) > 2 * SEND_BYTES or max(sizes) > SEND_BYTES:
             return self._run.map(function, parts)
         outcomes = []
-        for job in _jobs(list(map(len, loads)), SEND_BYTES):
-            numbers = spark.range(0, len(loads[job]), 1, min(len(loads[job]), 3 * cores))
-            answers = collect(numbers.mapInArrow(partial(_apply, sent, loads[job]), "outcome binary"))
+        for job in _jobs(sizes, SEND_BYTES):
+            numbers = spark.range(0, len(parts[job]), 1, min(len(parts[job]), 2 * cores))
+            answers = collect(numbers.mapInArrow(partial(_apply, function, parts[job]), "outcome binary"))
             self._run.budget.require(answers.nbytes, "The executors' answers")
             outcomes += [pickle.loads(answer.as_buffer()) for answer in answers["outcome"]]
         return outcomes
+
+
+def _pickled_size(value: object) -> int:
+    """Measured without a copy of the arrays."""
+    buffers: list[pickle.PickleBuffer] = []
+    return len(pickle.dumps(value, 5, buffer_callback=buffers.append)) + sum(each.raw().nbytes for each in buffers)
 
 
 def _byte_offsets(batch: Candidates) -> Counts:
@@ -140,8 +144,7 @@ def _at_least(min_count: int, pairs: sparse.csr_array) -> sparse.csr_array:
     return pairs.copy()  # Or it would keep the whole table's memory.
 
 
-def _apply(sent: bytes, loads: Sequence[bytes], batches: Batches) -> Batches:
-    function = pickle.loads(sent)
+def _apply(function: Callable[[Part], Outcome], parts: Sequence[Part], batches: Batches) -> Batches:
     for batch in batches:
         for number in batch.column(0).to_pylist():
-            yield as_batch(pickle.dumps(function(pickle.loads(loads[number]))))
+            yield as_batch(pickle.dumps(function(parts[number])))

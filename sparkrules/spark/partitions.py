@@ -1,8 +1,9 @@
 """The one kind of job that runs on the rows: a function of each block, added up by key, with proof of what was read."""
 
+import gc
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import groupby
 from operator import add, itemgetter
 from typing import Any
@@ -130,6 +131,14 @@ def _answer(function: Callable[[Lists], Answers], batches: Batches) -> Batches:
                     yield from (_encoded(*entry) for entry in sums.items())
                     sums, held = {}, 0
     yield from (_encoded(*entry) for entry in (*sums.items(), (_RECEIPT, receipt)))
+    _freeze_modules()
+
+
+@cache
+def _freeze_modules() -> None:
+    """Spark collects garbage after each task, and walking all of Numba's objects takes longer than a small task."""
+    gc.collect()
+    gc.freeze()
 
 
 def _reduce(finish: Callable[[Any], Any], batches: Batches) -> Batches:

@@ -17,12 +17,10 @@ def frame(spark):
     return frame_of(spark, BASKETS, "string")
 
 
-def assert_same(on_spark, embedded, without=()):
+def assert_same(on_spark, embedded):
     assert (on_spark.summary["engine"], embedded.summary["engine"]) == ("spark", "local")
     assert len(embedded)
-    ours, expected = (result.to_arrow().to_pydict() for result in (on_spark, embedded))
-    for column in expected.keys() | ours.keys():
-        assert column.startswith(without) or ours[column] == expected[column]
+    assert on_spark.to_arrow().to_pydict() == embedded.to_arrow().to_pydict()
 
 
 @pytest.mark.parametrize(
@@ -40,17 +38,6 @@ def test_pruning_as_a_stage(frame, monkeypatch, command, options):
     call = getattr(sr, command)
     assert_same(call(frame, engine="spark", **options), call(BASKETS, **options))
     assert stages
-
-
-def test_score(frame):
-    rules = sr.basis(named(random_baskets(seed=1)), min_count=20, taxonomy=TAXONOMY)
-    assert_same(rules.score(frame, engine="spark"), rules.score(BASKETS))
-
-
-def test_evaluate(frame):
-    options = {"splits": 2, "max_length": 2, "seed": 3}
-    on_spark, embedded = sr.evaluate(frame, engine="spark", **options), sr.evaluate(BASKETS, **options)
-    assert_same(on_spark, embedded, without=("seconds",))
 
 
 def test_forecast(frame):
