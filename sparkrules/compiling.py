@@ -41,10 +41,12 @@ class _KernelCache(FunctionCache):
         return super()._index_key(sig, codegen), tuple(digests)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(sig, target_context)
-        if loaded is None:
-            _announce_compiling()
-        return loaded
+        # Numba would first import all that it can compile, SciPy too. Code that allocates nothing needs none of it.
+        with self._guard_against_spurious_io_errors():
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        _announce_compiling()
+        return None
 
 
 def _source_files(function: Any) -> set[str]:
