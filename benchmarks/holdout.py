@@ -1,7 +1,4 @@
-"""What share of the default rules stay significant on other rows, beside as many picked by confidence and by lift.
-
-python -m benchmarks.holdout
-"""
+"""What share of the default rules stay significant on other rows, beside as many picked by confidence or lift."""
 
 import sparkrules as sr
 from benchmarks.harness import data_path, print_table

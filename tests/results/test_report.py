@@ -183,7 +183,9 @@ def test_forecast(show):
     assert cells(page, 5) == [row["method"] for row in rows]
     assert "estimated" in cells(page, 5)
     assert dots(page, "forecast") == sum(row["rules"] > 0 for row in rows)
-    assert page.locator("#equations tbody tr").count() == 3
+    assert page.locator("#rows th").all_text_contents() == ["Support", "Confidence", "Rules", "Itemsets", "Method"]
+    first = forecast.summary["equations"][0]["coefficients"]
+    assert f"{abs(first[3]):.6g}/s²" in page.locator("#equations tbody tr").first.inner_text()
     assert page.locator("#suggestions tbody tr").count() == len(forecast.summary["suggestions"]) > 0
 
 

@@ -45,9 +45,9 @@ def encode_table(table: pa.Table, kind: str) -> dict[str, Any]:
         table = table.set_column(table.column_names.index("item"), "item", items)
     keys = table.column_names[: table.column_names.index("item")] if kind == "recommendations" else []
     vocabulary = vocabulary_of(table)
-    intervals = {name: [f"{name}_low", f"{name}_high"] for name in table.column_names if kind == "evaluation"}
-    intervals = {"rules": ["low", "high"]} if kind == "forecast" else intervals
-    intervals = {name: ends for name, ends in intervals.items() if ends[0] in table.column_names}
+    measured = [name for name in table.column_names if name not in keys and f"{name}_low" in table.column_names]
+    intervals = {name: [f"{name}_low", f"{name}_high"] for name in measured}
+    intervals |= {"rules": ["low", "high"]} if kind == "forecast" else {}
     hidden = {end for ends in intervals.values() for end in ends}
 
     columns = []

@@ -1,5 +1,6 @@
 """Fills the page's template, and writes it."""
 
+import re
 from dataclasses import fields
 from pathlib import PurePosixPath
 from typing import Any
@@ -38,7 +39,6 @@ _OPTIONS: dict[str, type[Options]] = {
     "score": commands.MineOptions,
     "recommend": commands.RecommendOptions,
 }
-_EQUATION_TERMS = (("", "/s", "/c", "/s²", "/c²"), ("", "/√s", "/√c", "/s", "/c"), ("", "·s", "·c", "/s", "/c"))
 
 
 def write_report(result: Result, path: Location, overwrite: bool = False) -> None:
@@ -71,10 +71,10 @@ def _render(result: Result) -> str:
         steps=[(step["step"], f"{step['removed']:,}", step["why"]) for step in summary.get("steps", ())],
         options=_options(result),
         suggestions=[
-            (f"{row['min_support']:g}", f"{row['min_confidence']:g}", f"{row['rules']:,.0f}", row["method"])
+            (_written(row["min_support"]), _written(row["min_confidence"]), f"{row['rules']:,.0f}", row["method"])
             for row in summary.get("suggestions") or ()
         ],
-        equations=_equations(summary.get("equations") or []),
+        equations=[_equation(equation) for equation in summary.get("equations", ())],
         version=sparkrules.__version__,
         plotly=get_plotlyjs(),
     )
@@ -108,11 +108,7 @@ def _written(value: Any) -> str:
     return "yes" if value is True else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def _equations(equations: list[dict[str, Any]]) -> list[list[str]]:
-    best = max(equations, key=lambda equation: equation["r"] or 0, default=None)
-    rows = []
-    for equation, terms in zip(equations, _EQUATION_TERMS, strict=False):
-        parts = (f"{factor:.6g}{term}" for factor, term in zip(equation["coefficients"], terms, strict=True))
-        fit = ("–" if equation[name] is None else f"{equation[name]:.6g}" for name in ("r", "f", "p"))
-        rows.append([" + ".join(parts).replace("+ -", "− "), *fit, "best fit" if equation is best else ""])
-    return rows
+def _equation(equation: dict[str, Any]) -> list[str]:
+    formula = re.sub(r"b(\d)", lambda term: f"{equation['coefficients'][int(term[1])]:.6g}", equation["formula"])
+    fit = ("–" if equation[name] is None else f"{equation[name]:.6g}" for name in ("r", "f", "p"))
+    return [formula.replace("+ -", "− "), *fit, "best fit" if equation["chosen"] else ""]

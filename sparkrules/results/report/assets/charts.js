@@ -10,6 +10,13 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 const valuesOf = (name, rows) => Array.from(rows, (row) => columns[name].values[row]);
 const axis = (text, more) => ({ title: { text, standoff: 8 }, gridcolor: "#edf0f4", zeroline: false, automargin: true, ...more });
 
+/** Logarithmic for values that lie far apart. Over `most` decades, only powers of ten get a tick. */
+function logScale(values, most) {
+  const decades = Math.log10(Math.max(...values) / Math.min(...values));
+  const dtick = decades > most ? Math.ceil(decades / 12) : "D2";
+  return decades > 1.3 && decades < Infinity ? { type: "log", dtick, minorloglabels: "complete" } : { type: "linear" };
+}
+
 /** A long name loses its middle, since names often differ only at one end. */
 function label(text, most) {
   const letters = [...text];
@@ -78,14 +85,13 @@ function thinned(rows) {
 function scatter(rows, coloraxis) {
   const shown = thinned(rows).slice().reverse();
   const [x, y] = [valuesOf("support", shown), valuesOf("confidence", shown)];
-  const type = Math.max(...x) > 20 * Math.min(...x) && !x.includes(0) ? "log" : "linear";
   const sharing = `${FORMATS.count(shown.length)} dots stand for ${FORMATS.count(rows.length)} rules. Filter to see more.`;
   const capped = valuesOf("lift", shown).some((lift) => lift > coloraxis.cmax);
   byId("scatter-caption").textContent =
     (shown.length < rows.length ? sharing : "Point at a rule to read it.") +
     (capped ? ` Darkest: lift ≥ ${FORMATS.number(coloraxis.cmax)}.` : "");
   draw("scatter", [{ ...ruleDots(shown, shown.length > 500 ? 6 : 11), x, y }], {
-    xaxis: axis("Support", { type, tickformat: ".3~p", nticks: 8 }),
+    xaxis: axis("Support", { ...logScale(x, 2.5), tickformat: ".3~p" }),
     yaxis: axis("Confidence", { tickformat: ".3~p" }),
     coloraxis,
   });
@@ -169,7 +175,7 @@ const CHARTS = {
 
   forecast(rows) {
     const [support, confidence, rules] = ["min_support", "min_confidence", "rules"].map((name) => columns[name].values);
-    const points = Array.from(rows).filter((row) => rules[row] > 0).sort((a, b) => support[a] - support[b]);
+    const points = Array.from(rows).filter((row) => rules[row] > 0).sort((a, b) => support[b] - support[a]);
     const traces = [...new Set(valuesOf("min_confidence", points))].sort((a, b) => a - b).map((level) => {
       const line = points.filter((row) => confidence[row] === level);
       const reach = (bound) => line.map((row) => Math.abs(columns[bound].values[row] - rules[row]) || 0);
@@ -189,8 +195,8 @@ const CHARTS = {
       height: 440,
       showlegend: true,
       legend: { title: { text: "Confidence" } },
-      xaxis: axis("Minimum support", { type: "log", tickformat: ".3~p" }),
-      yaxis: axis("Rules", { type: "log" }),
+      xaxis: axis("Minimum support", { ...logScale(valuesOf("min_support", points), 5), tickformat: ".3~p" }),
+      yaxis: axis("Rules", logScale(valuesOf("rules", points), 3)),
     });
   },
 

@@ -1,6 +1,6 @@
 // The table: search, filter, sort and pages. Only one page is in the document, so any number of rows stays quick.
 
-const PAGE = 25;
+const PAGE = data.kind === "forecast" ? 100 : 25;
 const MOST_HINTS = 100;
 const shownColumns = data.columns.filter((column) => column.label);
 const itemColumns = shownColumns.filter((column) => column.offsets);
