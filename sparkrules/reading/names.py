@@ -14,9 +14,7 @@ from sparkrules.vocabulary import (
     Vocabulary,
     codes_of,
     comparable,
-    dictionary_of,
     flags_of,
-    look_up,
     positions,
     tidy_text,
     whole_numbers,
@@ -49,14 +47,6 @@ def build_vocabulary(
         distinct, ids = distinct.filter(kept), as_ids(np.append(np.cumsum(kept)[spellings] - 1, -1)[ids])
     owners = _columns_of(distinct, columns) if columns else None
     return Vocabulary(distinct, owners, tuple(columns), options.ignore_case), ids, notes
-
-
-def encode_baskets(baskets: pa.Array, raw_names: pa.Array, raw_ids: Ids) -> Lists:
-    """An Arrow array of lists of raw names as sorted ids without repeats. Null lists are empty."""
-    baskets = baskets.combine_chunks() if isinstance(baskets, pa.ChunkedArray) else baskets
-    coded = dictionary_of(baskets.flatten())
-    ids = np.append(raw_ids, np.int32(-1))[positions(coded.dictionary.cast(raw_names.type), raw_names)]
-    return without_repeats(Lists(list_offsets(baskets), look_up(ids, coded.indices)))
 
 
 def list_offsets(lists: pa.Array) -> Counts:
