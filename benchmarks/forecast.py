@@ -14,14 +14,15 @@ COUNTED_ITEMSETS, FACTORS, SEEDS = 1000, (10, 100, 1000), range(10)
 
 
 def main():
-    covered = []
+    covered = {"itemsets": [], "rules": []}
     header = ["data", "min count", "itemsets", "× counted", "rules", "itemsets within 2×", "rules within 3×"]
     header += ["worst error, itemsets", "worst error, rules", "regression's rules ÷ truth"]
     print_table("Forecast accuracy", header, (row for name in DEEPEST for row in rows(name, covered)))
-    itemsets, rules = np.mean(covered, axis=0)
-    print(
-        f"\nIn {len(covered)} estimates, 90% intervals held {itemsets:.0%} of itemset counts and {rules:.0%} of rules."
-    )
+    print()
+    for column, held in covered.items():
+        print(
+            f"The 90% interval held the true {column} in {sum(held)} of the {len(held)} estimates that were not exact."
+        )
 
 
 def rows(name, covered):
@@ -43,14 +44,10 @@ def rows(name, covered):
         itemsets, rules = (
             [error(each[column], truth[column]) for each in estimates] for column in ("itemsets", "rules")
         )
-        covered += [
-            (
-                each["itemsets_low"] <= truth["itemsets"] <= each["itemsets_high"],
-                each["low"] <= truth["rules"] <= each["high"],
-            )
-            for each in estimates
-            if each["itemsets_low"] < each["itemsets_high"]
-        ]
+        for column, low, high in [("itemsets", "itemsets_low", "itemsets_high"), ("rules", "low", "high")]:
+            covered[column] += [
+                each[low] <= truth[column] <= each[high] for each in estimates if each[low] < each[high]
+            ]
         yield (
             name,
             int(asked[number][0] * len(data)),

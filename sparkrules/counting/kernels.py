@@ -217,15 +217,14 @@ def _sweep(
         for at in range(first, last):
             place, total = uint64(places[uint64(extensions[at])]), 0
             if misses:
-                # The prefix's first rows nearly always tell. The rest is one sweep with no test inside it.
-                lacking, word = uint64(0), lead
-                while word < min(words, lead + uint64(2)):
+                # The prefix's first rows nearly always tell. The rest go in vectorised runs.
+                lacking, swept = uint64(0), min(words, lead + uint64(2))
+                for word in range(lead, swept):
                     lacking |= stack[top + word] & ~bitmaps[place + word]
-                    word += uint64(1)
-                while word < words and not lacking:
-                    for each in range(word, min(words, word + uint64(32))):
-                        lacking |= stack[top + each] & ~bitmaps[place + each]
-                    word += uint64(32)
+                while swept < words and not lacking:
+                    for word in range(swept, min(words, swept + uint64(32))):
+                        lacking |= stack[top + word] & ~bitmaps[place + word]
+                    swept += uint64(32)
                 total = lacking != 0
             else:
                 for word in range(words):

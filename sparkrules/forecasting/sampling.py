@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Floats, Ids, Lists, offsets_of, spans
+from sparkrules.arrays import Counts, Floats, Ids, Lists, as_counts, offsets_of, spans
 from sparkrules.bases.universe import Universe
 from sparkrules.compiling import kernel
-from sparkrules.counting.engine import Candidates
+from sparkrules.counting.engine import Candidates, Engine
 from sparkrules.counting.itemsets import count_lists
 from sparkrules.significance.measures import flag_meeting
 
-#: For each level: the prefixes to keep, the extensions to count, and the splits to draw.
-_PREFIXES, _EXTENSIONS, _SPLITS = 25_000, 1_000_000, 4000
+#: The extensions that a round counts, with a prefix costing as much as `_PREFIX_COST` of them.
+_ROUND, _PREFIX_COST, _PAIR_ROUNDS = 1_000_000, 30, 20
+#: The splits drawn in each level.
+_SPLITS = 4000
 #: Sampling stops here, and larger numbers are reported as this.
 CEILING = 1e18
 #: The normal quantile of a 90% interval.
@@ -36,13 +38,24 @@ class Estimate(NamedTuple):
 class Stage(NamedTuple):
     """The sampled prefixes of one length."""
 
-    #: Each prefix's place in the stage before, its chance of being kept there, and how many prefixes it stands for.
-    parents: Counts
+    prefixes: Ids
+    #: Each prefix's place among the itemsets of the stage before, its chance there, and how many it stands for.
+    places: Counts
     chances: Floats
     weights: Floats
     #: The items that extend each prefix to a frequent itemset, and the counts of those.
     extensions: Lists
     counts: Counts
+
+    def prefix_of(self, places: Counts) -> Counts:
+        return np.searchsorted(self.extensions.offsets, places, "right") - 1
+
+    def itemsets(self, places: Counts) -> Ids:
+        return np.column_stack([self.prefixes[self.prefix_of(places)], self.extensions.values[places]])
+
+    def extended(self, places: Counts, chances: Floats, extensions: Lists, counts: Counts) -> "Stage":
+        weights = self.weights[self.prefix_of(places)] / chances
+        return Stage(self.itemsets(places), places, chances, weights, extensions, counts)
 
 
 class Splits(NamedTuple):
@@ -93,11 +106,11 @@ class Sample:
     def _estimate(self, totals: list[Floats], variance: float, unseen: float) -> Estimate:
         """Adds each stage's totals up the tree, with the variance of multi-stage Poisson sampling."""
         below: np.ndarray = np.zeros(1)
-        for number in reversed(range(len(totals))):
-            stage, subtrees = self.stages[number], totals[number] + below
+        for number in range(len(totals) - 1, 0, -1):
+            stage, before, subtrees = self.stages[number], self.stages[number - 1], totals[number] + below
             variance += float(((1 - stage.chances) / (stage.weights * stage.chances) * subtrees**2).sum())
-            below = np.bincount(stage.parents, subtrees, len(totals[number - 1]) if number else 1)
-        value = float(below[0])
+            below = np.bincount(before.prefix_of(stage.places), subtrees, len(before.weights))
+        value = float(totals[0][0] + below[0])
         if not value:
             # With no draw passing, the true mean is under 2.3 draws nine times in ten.
             return Estimate(0, 0, 2.3 * unseen if self.whole else inf)
@@ -117,65 +130,60 @@ def sample_search(
     """Samples the itemsets with `min_count` rows, until they are estimated to pass `ceiling`."""
     rng, engine = np.random.default_rng(seed), universe.engine
     first = int(np.searchsorted(universe.counts, min_count))
-    items = np.arange(first, len(universe.counts), dtype=np.int32)
-    stage = Stage(
-        np.zeros(1, np.int64), np.ones(1), np.ones(1), Lists(offsets_of([len(items)]), items), universe.counts[first:]
-    )
-    prefixes, prefix_counts = np.empty((1, 0), np.int32), np.array([engine.rows])
-    stages, drawn, total = [stage], [], float(len(items))
+    items = Lists.from_lists([range(first, len(universe.counts))])
+    stage = Stage(np.empty((1, 0), np.int32), as_counts([0]), np.ones(1), np.ones(1), items, universe.counts[first:])
+    stages, drawn, total = [stage], [], float(len(items.values))
     while total <= ceiling and len(stages) != max_length and (stage.extensions.lengths > 1).any():
-        owners = stage.extensions.owners()
-        later = stage.extensions.offsets[1:][owners] - np.arange(len(owners)) - 1
-        chances = _chances(stage, prefix_counts, min_count, later) if len(stages) > 1 else np.ones(len(owners))
-        kept = np.flatnonzero(rng.random(len(chances)) < chances)
-        prefixes, prefix_counts = (
-            np.column_stack([prefixes[owners[kept]], stage.extensions.values[kept]]),
-            stage.counts[kept],
-        )
         if len(stages) == 1:
             partners, counts = engine.pairs(min_count)
-            extensions = partners.part(first, partners.size)
+            everything = np.arange(len(items.values))
+            stage = stage.extended(everything, np.ones(len(everything)), partners.part(first, partners.size), counts)
         else:
-            tails = Lists(offsets_of(later[kept]), stage.extensions.values[spans(kept + 1, later[kept])])
-            (counts,) = engine.count([Candidates(prefixes, tails)])
-            extensions, counts = tails.keep(counts >= min_count), counts[counts >= min_count]
-        stage = Stage(
-            owners[kept].astype(np.int64),
-            chances[kept],
-            stage.weights[owners[kept]] / chances[kept],
-            extensions,
-            counts,
-        )
+            stage = _next_stage(stage, stages[-2], engine, min_count, rng)
         stages.append(stage)
-        total += float(stage.weights @ extensions.lengths)
+        total += float(stage.weights @ stage.extensions.lengths)
         if splits:
-            drawn.append(_draw_splits(stage, prefixes, rng))
-    sides = Lists.concatenate([side for _, *pair in drawn for side in pair])
-    counted = np.split(
-        count_lists(engine, sides, universe.counts), offsets_of([side.size for _, *pair in drawn for side in pair])[1:]
-    )
-    tables = [draw._replace(left=counted[2 * n], right=counted[2 * n + 1]) for n, (draw, _, _) in enumerate(drawn)]
+            drawn.append(_draw_splits(stage, rng))
+    sides = [side for _, *pair in drawn for side in pair]
+    counts = count_lists(engine, Lists.concatenate(sides), universe.counts)
+    counted = iter(np.split(counts, offsets_of([side.size for side in sides])[1:]))
+    tables = [draw._replace(left=next(counted), right=next(counted)) for draw, _, _ in drawn]
     return Sample(engine.rows, stages, tables, total <= ceiling)
 
 
-def _chances(stage: Stage, prefix_counts: Counts, min_count: int, later: Counts) -> Floats:
-    """For each itemset of the stage, its chance of being extended. Those with no later sibling have no extensions."""
+def _next_stage(stage: Stage, before: Stage, engine: Engine, min_count: int, rng: np.random.Generator) -> Stage:
+    """Priority sampling: extends itemsets in a random order that favours the large, until a limit is reached."""
+    offsets, items = stage.extensions
+    owners = stage.extensions.owners()
+    later = offsets[1:][owners] - np.arange(len(owners)) - 1
+    sizes = _sizes(stage, before.counts[stage.places], min_count, later)
+    priorities = rng.random(len(sizes)) / np.where(later > 0, sizes, np.nan)
+    order = np.argsort(priorities)[: np.count_nonzero(later)]
+    work = np.cumsum(later[order] + _PREFIX_COST)
+    rounds, done = [], 0
+    # Pairs say little about their subtrees, so far more of them are extended.
+    for _ in range(_PAIR_ROUNDS if stage.prefixes.shape[1] == 1 else 1):
+        stop = min(len(order), int(np.searchsorted(work, work[done] + _ROUND, "right")))
+        kept, done = np.sort(order[done:stop]), stop
+        tails = Lists(offsets_of(later[kept]), items[spans(kept + 1, later[kept])])
+        (counts,) = engine.count([Candidates(stage.itemsets(kept), tails)])
+        rounds.append((kept, tails.keep(counts >= min_count), counts[counts >= min_count]))
+        if done == len(order) or sum(len(counts) for _, _, counts in rounds) > _ROUND // 2:
+            break
+    kept, counts = (np.concatenate([each[column] for each in rounds]) for column in (0, 2))
+    extensions, ascending = Lists.concatenate([found for _, found, _ in rounds]), np.argsort(kept)
+    chances = np.minimum(1, sizes[kept] * (priorities[order[done]] if done < len(order) else inf))
+    counts = counts[spans(extensions.offsets[ascending], extensions.lengths[ascending])]
+    return stage.extended(kept[ascending], chances[ascending], extensions.take(ascending), counts)
+
+
+def _sizes(stage: Stage, prefix_counts: Counts, min_count: int, later: Counts) -> Floats:
+    """What each itemset is worth extending, for its cost: a third each for itemsets, rules, and bad guesses."""
     guesses = np.zeros((2, len(later)))
     _guess_subtrees(stage.extensions.offsets, stage.counts, prefix_counts, min_count, guesses)
     weights = stage.weights[stage.extensions.owners()] * (later > 0)
-    # A third each for itemsets, for rules, and against bad guesses.
-    sizes = np.sum([weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later))], axis=0)
-    wanted = min(_PREFIXES, _EXTENSIONS * float(sizes.sum() / (sizes @ later)))
-    if np.count_nonzero(later) <= _PREFIXES and later.sum() <= _EXTENSIONS:
-        return np.asarray(later > 0, np.float64)
-    chances = np.minimum(1, sizes * (wanted / sizes.sum()))
-    for _ in range(6):
-        certain = chances == 1
-        spare = chances[~certain].sum()
-        if not spare or certain.sum() >= wanted:
-            break
-        chances[~certain] = np.minimum(1, chances[~certain] * ((wanted - certain.sum()) / spare))
-    return chances
+    shares = [weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later))]
+    return np.sum(shares, axis=0) / np.sqrt(later + _PREFIX_COST)
 
 
 @kernel
@@ -204,19 +212,18 @@ def _guess_subtrees(offsets: Counts, counts: Counts, prefix_counts: Counts, min_
             total, squares = total + cost, squares + cost * cost
 
 
-def _draw_splits(stage: Stage, prefixes: Ids, rng: np.random.Generator) -> tuple[Splits, Lists, Lists]:
+def _draw_splits(stage: Stage, rng: np.random.Generator) -> tuple[Splits, Lists, Lists]:
     """Random rules of the stage's itemsets, whose antecedents and consequents are yet to be counted."""
-    length, sizes = prefixes.shape[1] + 1, stage.weights * stage.extensions.lengths
+    length, sizes = stage.prefixes.shape[1] + 1, stage.weights * stage.extensions.lengths
     draws = rng.poisson(_SPLITS) if sizes.any() else 0
     owners = np.searchsorted(np.cumsum(sizes), rng.random(draws) * sizes.sum(), "right").clip(max=len(sizes) - 1)
     places = stage.extensions.offsets[owners] + (rng.random(draws) * stage.extensions.lengths[owners]).astype(np.int64)
-    items = np.column_stack([prefixes[owners], stage.extensions.values[places]])
     # Most splits are even, but the confident ones have short consequents, so both get their share of the draws.
     widths = np.arange(1, length)
     ways = np.cumprod((length - widths + 1) / widths)
     odds = (ways / ways.sum() + (1 / widths) / (1 / widths).sum()) / 2
     chosen = rng.choice(length - 1, draws, p=odds)
     right = rng.permuted(np.arange(length) <= chosen[:, None], axis=1).reshape(-1)
-    whole, counts = Lists.from_matrix(items), stage.counts[places]
+    whole, counts = Lists.from_matrix(stage.itemsets(places)), stage.counts[places]
     weights = sizes.sum() / _SPLITS * (ways / odds)[chosen]
     return Splits(owners, weights, counts, counts, counts), whole.keep(~right), whole.keep(right)

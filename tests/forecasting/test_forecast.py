@@ -75,7 +75,7 @@ def dense():
 
 
 def test_estimates_are_unbiased_and_their_intervals_hold(dense, monkeypatch):
-    monkeypatch.setattr(sampling, "_PREFIXES", 150)
+    monkeypatch.setattr(sampling, "_ROUND", 4000)
     monkeypatch.setattr(sampling, "_SPLITS", 300)
     (truth,) = sr.forecast(dense, point=(0.01, 0.6)).table.to_pylist()
     rows = [sr.forecast(dense, point=(0.3, 0.6), at=(0.01, 0.6), seed=seed).table.to_pylist()[1] for seed in range(60)]
