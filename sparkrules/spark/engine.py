@@ -19,8 +19,8 @@ from sparkrules.spark.session import executor_cores
 
 #: `map` is a stage when the executors' cores take at least this many steps off the longest thread.
 STAGE_STEPS = 20_000_000
-#: The most pairs in one slice of the pair table.
-_PAIR_SLICE = 1 << 21
+#: The pair table is cut into a slice for each task to add up, but with a number of pairs between these.
+_FEW_PAIRS, _PAIR_SLICE = 1 << 15, 1 << 21
 
 
 class SparkEngine:
@@ -53,9 +53,10 @@ class SparkEngine:
             return Pairs(Lists.of(np.zeros(items + 1), []), np.zeros(0, np.int64))
         most_partners = np.minimum(np.arange(items)[::-1], self._most_rows * float(self._longest_row))
         most_pairs = offsets_of(most_partners.astype(np.int64))
-        cuts = even_cuts(most_pairs, 1 + int(most_pairs[-1]) // _PAIR_SLICE)
+        total = int(most_pairs[-1])
+        cuts = even_cuts(most_pairs, 1 + max(total // _PAIR_SLICE, min(self._partitions.tasks, total // _FEW_PAIRS)))
         slices = self._partitions.add_up(
-            partial(_count_pairs, self._recoding, cuts), 8 * int(most_pairs[-1]), partial(_at_least, min_count)
+            partial(_count_pairs, self._recoding, cuts), 8 * total, partial(_at_least, min_count)
         )
         self._run.budget.require(24 * sum(part.nnz for part in slices.values()), "Counting pairs")
         nothing = [sparse.csr_array((last - first, items), dtype=np.int64) for first, last in cuts]

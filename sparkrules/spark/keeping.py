@@ -1,9 +1,12 @@
 """Keeps a DataFrame for many jobs, in Spark's cache or in files, and lets it go."""
 
+import atexit
 from uuid import uuid4
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Observation, SparkSession
+from pyspark.sql.functions import expr
 
+from sparkrules.errors import InputError
 from sparkrules.running import log
 from sparkrules.spark.failures import plain_errors
 from sparkrules.spark.session import is_connect
@@ -29,9 +32,13 @@ class Kept:
             return
         self.frame = frame
         try:
-            with plain_errors():
-                frame.write.options(**_LARGE_ROWS).parquet(self._folder)
-            self.frame = frame.sparkSession.read.schema(frame.schema).parquet(self._folder)
+            frame.sparkSession.range(0).write.parquet(self._folder)
+        except Exception as error:
+            cause = error.java_exception if hasattr(error, "java_exception") else error
+            raise InputError(f"Spark cannot write in --work-dir: {str(cause).splitlines()[0]}") from error
+        atexit.register(self.close)
+        try:
+            self.frame = _staged(frame, self._folder)
         except BaseException:
             self.close()
             raise
@@ -45,6 +52,7 @@ class Kept:
         if self._released:
             return
         self._released = True
+        atexit.unregister(self.close)
         try:
             if self._folder is None:
                 self.frame.unpersist()
@@ -53,6 +61,18 @@ class Kept:
         except Exception as error:  # It must not hide the failure, or spoil the result, that came before.
             if self._folder:
                 log.warning(f"Could not delete {self._folder} ({type(error).__name__}). It is safe to delete by hand.")
+
+
+def _staged(frame: DataFrame, folder: str) -> DataFrame:
+    written = Observation()
+    with plain_errors():
+        counted = frame.observe(written, expr("count(*) AS rows"))
+        counted.write.mode("overwrite").options(**_LARGE_ROWS).parquet(folder)
+    staged = frame.sparkSession.read.schema(frame.schema).parquet(folder)
+    # Executors that each write to a disk of their own raise no error, and Spark then reads only what the driver sees.
+    if staged.count() != written.get["rows"]:
+        raise InputError("Some rows that were staged are missing. The driver and all executors must share --work-dir.")
+    return staged
 
 
 def delete(spark: SparkSession, uri: str) -> None:

@@ -1,7 +1,9 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+from pyspark.sql import DataFrameWriter
 
 from sparkrules.counting.engine import Recoding
 from sparkrules.errors import InputError, LimitError
@@ -139,6 +141,26 @@ def test_work_dir_is_emptied_on_failure(spark, tmp_path):
         read(spark.sql("SELECT array(CAST(X'E9' AS STRING)) AS items"), work_dir=tmp_path)
     with pytest.raises(KeyError), read(frame_of(spark, [[1]]), work_dir=tmp_path):
         raise KeyError
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_work_dir_that_cannot_be_written(spark, tmp_path):
+    (tmp_path / "file").touch()
+    for work_dir in (tmp_path / "file", "nonesuch://store/work"):
+        with pytest.raises(InputError, match="cannot write in --work-dir"):
+            read(frame_of(spark, [[1]]), work_dir=work_dir)
+
+
+def test_a_work_dir_that_an_executor_does_not_share(spark, tmp_path, monkeypatch):
+    write = DataFrameWriter.parquet
+
+    def lose_a_part(writer, folder):
+        write(writer, folder)
+        min(Path(folder).glob("part-*")).unlink()
+
+    monkeypatch.setattr(DataFrameWriter, "parquet", lose_a_part)
+    with pytest.raises(InputError, match="must share --work-dir"):
+        read(frame_of(spark, random_baskets()), work_dir=tmp_path)
     assert not list(tmp_path.iterdir())
 
 
