@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +65,16 @@ def opened(data: Any, options: InputOptions, run: Run) -> Iterator[Dataset]:
         raise InputError("This data set is in Spark's executors. Read it with engine='local', or leave engine out.")
     else:
         yield data
+
+
+@contextmanager
+def opened_like(summary: dict[str, Any], data: Any, options: InputOptions, run: Run) -> Iterator[Dataset]:
+    """Other data for the result with this summary. A table's numbers go into the ranges that were mined."""
+    ranges = summary.get("input", {}).get("ranges")
+    with opened(data, replace(options, ranges=ranges), run) as dataset:
+        if ranges is not None and dataset.vocabulary.column_names and dataset.vocabulary.ranges != ranges:
+            raise InputError("This data set has other ranges than the rules. Pass the table itself, not read(table).")
+        yield dataset
 
 
 def uses_spark(data: Any, options: InputOptions) -> bool:

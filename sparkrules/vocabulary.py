@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -31,6 +31,8 @@ class Vocabulary:
     columns: Ids | None = None
     column_names: tuple[str, ...] = ()
     ignore_case: bool = False
+    #: For each column that --bins cut, its ranges, ascending.
+    ranges: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.names)

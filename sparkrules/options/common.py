@@ -49,6 +49,8 @@ class ReadOptions(Options):
     sheet: str | None = option(values.text, "NAME", "The sheet of a workbook that has several.")
     ignore_case: bool = flag("Merge items that differ only in letter case.")
     bins: int | None = option(values.several, "N", "Table layout: cut numeric columns into N quantile ranges.")
+    #: Not an option: the ranges of a stored result, which other data must be cut into to match it.
+    ranges: dict[str, list[str]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

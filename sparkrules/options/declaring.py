@@ -44,7 +44,7 @@ def dashed(name: str) -> str:
 class Options:
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
-        return {entry.name: entry.metadata["declaration"] for entry in fields(cls)}
+        return {entry.name: entry.metadata["declaration"] for entry in fields(cls) if entry.metadata}
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:

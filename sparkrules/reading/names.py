@@ -30,9 +30,10 @@ def build_vocabulary(
     """
     raw_names = raw_names.combine_chunks() if isinstance(raw_names, pa.ChunkedArray) else raw_names
     names = clean_names(raw_names)
-    notes: list[str] = []
-    if columns:
-        names, notes = bin_numbers(names, _columns_of(names, columns), columns, counts, options.bins)
+    names, ranges = (
+        bin_numbers(names, _columns_of(names, columns), columns, counts, options) if columns else (names, {})
+    )
+    notes = [f"Cut into ranges: {', '.join(ranges)}."] if ranges else []
     distinct = pc.unique(names).drop_null().sort()
     limits.check_items(len(distinct))
     ids = positions(names, distinct)
@@ -46,7 +47,7 @@ def build_vocabulary(
         kept = spellings == np.arange(len(distinct))
         distinct, ids = distinct.filter(kept), as_ids(np.append(np.cumsum(kept)[spellings] - 1, -1)[ids])
     owners = _columns_of(distinct, columns) if columns else None
-    return Vocabulary(distinct, owners, tuple(columns), options.ignore_case), ids, notes
+    return Vocabulary(distinct, owners, tuple(columns), options.ignore_case, ranges), ids, notes
 
 
 def list_offsets(lists: pa.Array) -> Counts:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sparkrules.arrays import Lists, even_cuts
 from sparkrules.counting.embedded import Transactions
-from sparkrules.opening import opened
+from sparkrules.opening import opened_like
 from sparkrules.options.commands import RecommendOptions
 from sparkrules.results.result import Recommendations, Rules
 from sparkrules.results.rule_index import Matches, RuleIndex
@@ -23,11 +23,12 @@ def recommend(rules: Rules, baskets: Any, **options: Any) -> Recommendations:
     """A row for each basket and recommended item. A flat list of names is one basket."""
     parsed = RecommendOptions.parse(options)
     run = Run(parsed.threads, parsed.memory)
-    with opened([list(baskets)] if _is_one_basket(baskets) else baskets, parsed, run) as dataset:
+    baskets = [list(baskets)] if _is_one_basket(baskets) else baskets
+    with opened_like(rules.summary, baskets, parsed, run) as dataset:
         ignore_case = bool(rules.options.get("ignore_case") or dataset.vocabulary.ignore_case)
         index = RuleIndex(rules.table, rules.extras.get("taxonomy"), ignore_case)
         if isinstance(dataset, Transactions):
-            matches, keys = _match(index, dataset, parsed.limit, run), getattr(dataset, "keys", None)
+            matches, keys = _match(index, dataset, parsed.limit, run), dataset.keys
         else:
             from sparkrules.spark.matching import match_in_executors
 

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids, offsets_of
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import kernel
+from sparkrules.lattice.level import seek
 from sparkrules.results.item_lists import id_lists, lineages, vocabulary_of
 
 #: How many matches are collected before they are ranked and cut to the limit.
@@ -156,7 +157,7 @@ def _walk(
                     queued += holds[node_items[child]]
             else:
                 for at in range(size):
-                    child = _search(node_items, low, high, held[at])
+                    child = seek(node_items, low, high, held[at])
                     if child < high and node_items[child] == held[at]:
                         queue[queued] = child
                         queued += 1
@@ -167,14 +168,3 @@ def _walk(
             holds[held[at]] = False
         basket += 1
     return basket, filled
-
-
-@helper
-def _search(ascending: Ids, low: int, high: int, wanted: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if ascending[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low

@@ -10,7 +10,7 @@ from sparkrules.arrays import Flags, Lists
 from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.engine import Recoding
 from sparkrules.counting.itemsets import count_itemsets
-from sparkrules.opening import opened
+from sparkrules.opening import opened_like
 from sparkrules.options.common import InputOptions
 from sparkrules.results.item_lists import id_lists, lineages, vocabulary_of
 from sparkrules.results.result import Rules
@@ -24,7 +24,7 @@ def score(rules: Rules, data: Any, **options: Any) -> Rules:
     """The same rules in the same order, with the counts and measures that they have in `data`."""
     parsed = InputOptions.parse(options)
     run = Run(parsed.threads, parsed.memory)
-    with opened(data, parsed, run) as dataset:
+    with opened_like(rules.summary, data, parsed, run) as dataset:
         return score_dataset(rules, dataset, parsed, run)
 
 

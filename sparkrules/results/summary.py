@@ -8,6 +8,8 @@ from sparkrules.running import Run
 
 def summarise(command: str, dataset: Dataset, run: Run, **facts: Any) -> dict[str, Any]:
     source = {**dataset.summary, "transactions": dataset.rows, "items": len(dataset.vocabulary)}
+    if dataset.vocabulary.column_names:
+        source["ranges"] = dataset.vocabulary.ranges
     common = {"command": command, "engine": dataset.engine_name, "seconds": round(run.seconds, 3), "input": source}
     return {**common, "steps": [], "notes": [], **facts}
 

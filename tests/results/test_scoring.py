@@ -90,3 +90,16 @@ def test_two_spellings_in_one_rule_are_one_item_when_case_is_ignored():
 
 def test_no_rules():
     assert len(sr.mine([["a"], ["b"]]).score([["a"]])) == 0
+
+
+def test_other_numbers_go_into_the_ranges_that_were_mined(tmp_path):
+    def people(ages):
+        return pa.table({"age": ages, "retired": [age >= 60 for age in ages]})
+
+    sr.mine(people(range(20, 80)), layout="table", bins=3, consequent="retired=true").save(tmp_path / "rules")
+    rules, others = sr.load(tmp_path / "rules"), people([5, 59.5, 60, 61, 99])
+    (row,) = rules.score(others, layout="table").to_arrow().to_pylist()
+    assert (row["antecedent"], row["antecedent_count"], row["count"]) == (["age=60..79"], 3, 3)
+    assert rules.recommend(others.select(["age"]), layout="table").to_arrow()["basket"].to_pylist() == [2, 3, 4]
+    with pytest.raises(sr.InputError, match="other ranges"):
+        rules.score(sr.read(others, layout="table", bins=2))
