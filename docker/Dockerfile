@@ -1,0 +1,27 @@
+# One image for the master, the workers and the driver. From the project's folder:
+#     docker build -f docker/Dockerfile -t sparkrules .
+FROM python:3.11-slim-bookworm
+
+# Spark's scripts call ps.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 1000 spark \
+    && install --directory --owner spark /results
+
+# The environment is this user's, because Numba reads its cache only from a folder that it may write in.
+USER spark
+WORKDIR /home/spark
+ENV PATH=/home/spark/venv/bin:$PATH
+
+COPY --chown=spark pyproject.toml README.md LICENSE source/
+COPY --chown=spark sparkrules source/sparkrules
+RUN python -m venv venv \
+    && venv/bin/pip install --no-cache-dir "./source[spark]" \
+    && venv/bin/python -m sparkrules.warming
+
+COPY --chown=spark conf conf
+COPY --chown=spark examples examples
+COPY --chown=spark jobs jobs
+
+CMD ["sparkrules", "--help"]

@@ -1,0 +1,23 @@
+"""Runs a job, but stalls in the middle of its first table, so that the test can kill it there."""
+
+import io
+import runpy
+import sys
+import threading
+
+from sparkrules.results import storage
+
+write_parquet = storage.write_parquet
+
+
+def write_half(table, stream):
+    write_parquet(table, whole := io.BytesIO())
+    stream.write(whole.getvalue()[: whole.tell() // 2])
+    stream.flush()
+    print("Half written.", flush=True)
+    threading.Event().wait()
+
+
+storage.write_parquet = write_half
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
