@@ -94,7 +94,7 @@ def read_taxonomy(source: Any, vocabulary: Vocabulary, encoding: str | None = No
 
 def _columns(source: Any, encoding: str | None) -> tuple[Sequence[str], list[pa.Array]]:
     """The header and the columns, as tidy text."""
-    if isinstance(source, Mapping) or (hasattr(source, "items") and getattr(source, "ndim", 0) == 1):
+    if isinstance(source, Mapping) or (hasattr(type(source), "items") and getattr(source, "ndim", 0) == 1):
         source = list(source.items())
     if isinstance(source, list) and all(isinstance(edge, tuple | list) and len(edge) == 2 for edge in source):
         if any(isinstance(parent, list | tuple | set | Mapping) for _, parent in source):

@@ -59,7 +59,7 @@ def recommendation_table(rules: pa.Table, index: RuleIndex, matches: Matches, ke
 
 
 def _is_one_basket(data: Any) -> bool:
-    flat = isinstance(data, list | tuple | Set) or getattr(data, "ndim", None) == 1
+    flat = isinstance(data, list | tuple | Set) or (hasattr(type(data), "ndim") and data.ndim == 1)
     return flat and all(item is None or isinstance(item, str | Number) for item in data)
 
 
