@@ -68,7 +68,9 @@ def check_itemsets_and_bases():
     with sr.read(frame, engine="spark") as data:
         same(sr.itemsets, data, min_count=30)
         same(sr.itemsets, data, min_count=30, kind="closed")
-        same(sr.basis, data, min_support=0.05, taxonomy=TAXONOMY)
+        basis = same(sr.basis, data, min_support=0.05, taxonomy=TAXONOMY)
+        taxonomy = spark.read.csv(TAXONOMY, header=True)
+        assert sr.basis(data, min_support=0.05, taxonomy=taxonomy).to_arrow().equals(basis.to_arrow())
 
 
 def check_staged_rows():
@@ -79,9 +81,16 @@ def check_staged_rows():
 def check_score_and_recommend():
     rules = sr.mine(BASKETS, engine="local")
     same(rules.score, frame)
-    expected = rules.recommend(BASKETS, engine="local").to_arrow()
-    found = rules.recommend(frame.select("items"), engine="spark").to_spark()
-    assert found.count() == len(expected) > 0
+    same(rules.recommend, frame.select("items"))
+
+
+def check_forecast_and_evaluate():
+    same(sr.forecast, frame, point=[(0.05, 0.5), (0.1, 0.5)])
+    local, spread = (
+        sr.evaluate(frame, engine=engine, splits=2, max_length=1).to_arrow() for engine in ("local", "spark")
+    )
+    answers = ["redundancy", "rules", "holdout_ln_p"]
+    assert spread.select(answers).equals(local.select(answers))
 
 
 def check_an_executors_refusal_reaches_the_user():
