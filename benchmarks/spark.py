@@ -169,7 +169,7 @@ def stage_job(supports):
 def stage(small):
     from sparkrules.spark.engine import STAGE_STEPS
 
-    run = measure(stage_job, [0.3, 0.2] if small else [0.3, 0.2, 0.1, 0.05, 0.02, 0.01], repeats=1, timeout=1200)
+    run = measure(stage_job, [0.3, 0.2] if small else [0.2, 0.05, 0.01, 0.005, 0.002], repeats=1, timeout=1200)
     print_table(
         f"The reliable basis of mushroom: its rules made by one driver thread, or as a stage on {CORES} cores",
         ["steps", "driver", "stage", "faster", "the engine chooses"],
