@@ -36,7 +36,7 @@ def _explained(report: str) -> SparkrulesError | None:
     if missing := _MISSING.search(report):
         return InputError(
             f"The executors' Python lacks {missing[1]}. Set PYSPARK_PYTHON to a Python that has sparkrules before the "
-            "session starts, or send a packed environment with spark-submit --archives."
+            "session starts, or send the archive from `sparkrules pack` with spark-submit --archives."
         )
     if "is bigger than spark.driver.maxResultSize" in report:
         return LimitError("The answers pass spark.driver.maxResultSize. Raise it, or use stricter thresholds.")
