@@ -27,6 +27,8 @@ class Universe:
     parents: Ids
     levels: Ids
     minimums: Counts
+    #: About the sum of the squared row lengths, which bounds the pairs.
+    pair_work: float
 
     @classmethod
     def of(
@@ -55,7 +57,9 @@ class Universe:
         places = np.full(size + 1, -1, np.int32)
         places[ids] = np.arange(len(ids))
         engine = dataset.engine(recoding.then_choosing(ids), run)
-        return cls(engine, vocabulary, taxonomy, ids, counts[ids], places[parents[ids]], levels[ids], needed[ids])
+        lengths = np.arange(len(dataset.size_counts)) * float(levels.max(initial=1))
+        own = counts[ids], places[parents[ids]], levels[ids], needed[ids]
+        return cls(engine, vocabulary, taxonomy, ids, *own, float(dataset.size_counts @ lengths**2))
 
     def chosen(self, names: tuple[str, ...], option: str) -> Flags:
         return np.isin(self.ids, self.vocabulary.find(names, option))

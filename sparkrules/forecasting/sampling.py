@@ -21,6 +21,8 @@ from sparkrules.significance.measures import flag_meeting
 
 #: The extensions that a round counts, with a prefix costing as much as `_PREFIX_COST` of them.
 _ROUND, _PREFIX_COST, _PAIR_ROUNDS = 1_000_000, 30, 20
+#: All pairs are counted if no more than this many can be frequent.
+_MOST_PAIRS = 5_000_000
 #: The splits drawn in each level.
 _SPLITS = 4000
 #: Sampling stops here, and larger numbers are reported as this.
@@ -134,12 +136,13 @@ def sample_search(
     stage = Stage(np.empty((1, 0), np.int32), as_counts([0]), np.ones(1), np.ones(1), items, universe.counts[first:])
     stages, drawn, total = [stage], [], float(len(items.values))
     while total <= ceiling and len(stages) != max_length and (stage.extensions.lengths > 1).any():
-        if len(stages) == 1:
+        if len(stages) == 1 and min(len(items.values) ** 2, universe.pair_work / min_count) <= 2 * _MOST_PAIRS:
             partners, counts = engine.pairs(min_count)
             everything = np.arange(len(items.values))
             stage = stage.extended(everything, np.ones(len(everything)), partners.part(first, partners.size), counts)
         else:
-            stage = _next_stage(stage, stages[-2], engine, min_count, rng)
+            prefix_counts = stages[-2].counts[stage.places] if len(stages) > 1 else as_counts([engine.rows])
+            stage = _next_stage(stage, prefix_counts, engine, min_count, rng)
         stages.append(stage)
         total += float(stage.weights @ stage.extensions.lengths)
         if splits:
@@ -151,18 +154,18 @@ def sample_search(
     return Sample(engine.rows, stages, tables, total <= ceiling)
 
 
-def _next_stage(stage: Stage, before: Stage, engine: Engine, min_count: int, rng: np.random.Generator) -> Stage:
+def _next_stage(stage: Stage, prefix_counts: Counts, engine: Engine, min_count: int, rng: np.random.Generator) -> Stage:
     """Priority sampling: extends itemsets in a random order that favours the large, until a limit is reached."""
     offsets, items = stage.extensions
     owners = stage.extensions.owners()
     later = offsets[1:][owners] - np.arange(len(owners)) - 1
-    sizes = _sizes(stage, before.counts[stage.places], min_count, later)
+    sizes = _sizes(stage, prefix_counts, min_count, later)
     priorities = rng.random(len(sizes)) / np.where(later > 0, sizes, np.nan)
     order = np.argsort(priorities)[: np.count_nonzero(later)]
     work = np.cumsum(later[order] + _PREFIX_COST)
     rounds, done = [], 0
     # Pairs say little about their subtrees, so far more of them are extended.
-    for _ in range(_PAIR_ROUNDS if stage.prefixes.shape[1] == 1 else 1):
+    for _ in range(_PAIR_ROUNDS if stage.prefixes.shape[1] <= 1 else 1):
         stop = min(len(order), int(np.searchsorted(work, work[done] + _ROUND, "right")))
         kept, done = np.sort(order[done:stop]), stop
         tails = Lists(offsets_of(later[kept]), items[spans(kept + 1, later[kept])])

@@ -74,7 +74,9 @@ def dense():
     return sr.read([np.flatnonzero(row).tolist() for row in matrix])
 
 
-def test_estimates_are_unbiased_and_their_intervals_hold(dense, monkeypatch):
+@pytest.mark.parametrize("most_pairs", [0, 1000])
+def test_estimates_are_unbiased_and_their_intervals_hold(dense, most_pairs, monkeypatch):
+    monkeypatch.setattr(sampling, "_MOST_PAIRS", most_pairs)
     monkeypatch.setattr(sampling, "_ROUND", 4000)
     monkeypatch.setattr(sampling, "_SPLITS", 300)
     (truth,) = sr.forecast(dense, point=(0.01, 0.6)).table.to_pylist()
