@@ -1,4 +1,4 @@
-"""The two decorators that turn Python loops into machine code.
+"""The decorators that turn Python loops into machine code.
 
 Compiled code is serial, releases the GIL and allocates nothing: callers pass the buffers and own the threads.
 """
@@ -31,6 +31,12 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels and other helpers call."""
     settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True}
+    return cast(Function, njit(**settings)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper for inner loops, where passing its arrays would cost more than its work."""
+    settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, njit(**settings)(function))
 
 

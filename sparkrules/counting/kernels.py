@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Ids, Words
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.counting.index import Index
 from sparkrules.intrinsics import count_ones, lowest_one, prefetch
 
@@ -39,7 +39,7 @@ def and_count(first: Words, second: Words) -> int:
     return total
 
 
-@helper
+@inlined
 def _look_ahead(row_offsets: Counts, row_items: Ids, rows: Ids, at: int) -> None:
     """An item's rows lie far apart, so each would otherwise wait for memory twice."""
     if at + 16 < len(rows):
@@ -146,7 +146,7 @@ def count_candidates(
         start = end
 
 
-@helper
+@inlined
 def _note(items: Ids, places: Counts, needed: Ids, used: int) -> int:
     for item in items:
         if places[uint64(item)] < 0:

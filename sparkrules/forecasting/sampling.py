@@ -23,6 +23,8 @@ from sparkrules.significance.measures import flag_meeting
 _ROUND, _PREFIX_COST, _PAIR_ROUNDS = 1_000_000, 30, 20
 #: All pairs are counted if no more than this many can be frequent.
 _MOST_PAIRS = 5_000_000
+#: A subtree is guessed from the extensions of these lengths, as its largest terms decide.
+_GUESSED_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 24)
 #: The splits drawn in each level.
 _SPLITS = 4000
 #: Sampling stops here, and larger numbers are reported as this.
@@ -182,15 +184,17 @@ def _next_stage(stage: Stage, prefix_counts: Counts, engine: Engine, min_count: 
 
 def _sizes(stage: Stage, prefix_counts: Counts, min_count: int, later: Counts) -> Floats:
     """What each itemset is worth extending, for its cost: a third each for itemsets, rules, and bad guesses."""
-    guesses = np.zeros((2, len(later)))
-    _guess_subtrees(stage.extensions.offsets, stage.counts, prefix_counts, min_count, guesses)
+    guesses, factorials = np.zeros((2, len(later))), np.cumsum(np.log(np.arange(later.max() + 1).clip(1)))
+    _guess_subtrees(stage.extensions.offsets, stage.counts, prefix_counts, min_count, factorials, guesses)
     weights = stage.weights[stage.extensions.owners()] * (later > 0)
     shares = [weights * guess / (weights @ guess) for guess in (*(guesses + 1e-3), np.sqrt(later))]
     return np.sum(shares, axis=0) / np.sqrt(later + _PREFIX_COST)
 
 
 @kernel
-def _guess_subtrees(offsets: Counts, counts: Counts, prefix_counts: Counts, min_count: int, guesses: Floats) -> None:
+def _guess_subtrees(
+    offsets: Counts, counts: Counts, prefix_counts: Counts, min_count: int, factorials: Floats, guesses: Floats
+) -> None:
     """The itemsets and the splits below each itemset, if its later siblings cut its rows independently.
 
     Each sibling costs the log of the share of rows that it loses. A set of them stays frequent while its costs, taken
@@ -202,15 +206,14 @@ def _guess_subtrees(offsets: Counts, counts: Counts, prefix_counts: Counts, min_
             at = offsets[prefix + 1] - 1 - siblings
             slack, mean = 1.3 * log((counts[at] + 0.5) / min_count), total / max(1, siblings)
             variance = max(0.0, squares / max(1, siblings) - mean * mean) + 0.1 * mean * mean + 1e-9
-            ways = 1.0
-            for size in range(1, min(siblings, 60) + 1):
-                ways *= (siblings - size + 1) / size
+            for size in _GUESSED_SIZES:
                 excess = (size * mean - slack) / sqrt(size * variance)
-                if excess > 8:
+                if size > siblings or excess > 8:
                     break
+                ways = exp(factorials[siblings] - factorials[size] - factorials[siblings - size])
                 likely = ways / (1 + exp(1.7 * excess + max(0.0, excess) ** 2 / 3))
                 guesses[0, at] += likely
-                guesses[1, at] += likely * 2.0**size
+                guesses[1, at] += likely * (1 << size)
             cost = log(prefix_counts[prefix] / counts[at])
             total, squares = total + cost, squares + cost * cost
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Flags, Ids, Lists, as_counts, offsets_of
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import inlined, kernel
 from sparkrules.counting.engine import Pairs
 from sparkrules.memory import Budget
 
@@ -71,7 +71,7 @@ def _mirror(
             cursors[partner] += 1
 
 
-@helper
+@inlined
 def seek(values: Ids, start: int, stop: int, wanted: int) -> int:
     """The first place from `start` where the ascending `values` reach `wanted`, else `stop`. Near places are cheap."""
     near = min(stop, start + 6)

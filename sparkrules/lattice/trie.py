@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.arrays import Counts, Ids, Lists, as_counts, as_ids, offsets_of
-from sparkrules.compiling import helper
+from sparkrules.compiling import inlined
 from sparkrules.lattice.level import Level, seek
 from sparkrules.memory import Budget
 
@@ -50,7 +50,7 @@ class Trie(NamedTuple):
         return int(self.offsets[-1] - self.offsets[-2])
 
 
-@helper
+@inlined
 def child(children: Counts, last: Ids, node: int, item: int) -> int:
     """The node with one more, later item, or −1."""
     if node == 0:

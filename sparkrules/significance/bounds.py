@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Flags, Floats, Ids
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import count_ones, lowest_one
 from sparkrules.lattice.level import seek
 from sparkrules.significance.fisher import ln_p
@@ -115,7 +115,7 @@ def propose(
         offsets[node + 1] = found
 
 
-@helper
+@inlined
 def _could_pass(criteria: Criteria, count: int, consequent: np.uint64, most: int, best: float) -> bool:
     total = criteria.totals[consequent]
     floor = score_floor(criteria.measure, criteria.factorials, criteria.rows, count, total, most)

@@ -8,7 +8,7 @@ from math import lgamma, log, log1p, pi
 import numpy as np
 
 from sparkrules.arrays import Floats
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import product_gap
 
 _TABULATED = 1 << 20
@@ -89,12 +89,12 @@ def _tabulate(table: Floats) -> None:
         table[x] = lgamma(x + 1.0)
 
 
-@helper
+@inlined
 def _ln_factorial(table: Floats, x: int) -> float:
     return table[np.uint64(x)] if x < len(table) else lgamma(x + 1.0)
 
 
-@helper
+@inlined
 def ln_p_floor(table: Floats, rows: int, left: int, right: int, both: int) -> float:
     """A cheap number that ln p is never below: the first term of its sum, less what rounding could add."""
     whole = _ln_factorial(table, rows)
@@ -103,3 +103,10 @@ def ln_p_floor(table: Floats, rows: int, left: int, right: int, both: int) -> fl
     cells = _ln_factorial(table, both) + _ln_factorial(table, left - both)
     cells += _ln_factorial(table, right - both) + _ln_factorial(table, rows - left - right + both)
     return margins - whole - cells - 4e-15 * whole
+
+
+@inlined
+def perfect_floor(table: Floats, both: int, neither: int) -> float:
+    """The same for a table with no other rows, where p is 1 / C(both + neither, both)."""
+    whole = _ln_factorial(table, both + neither)
+    return _ln_factorial(table, both) + _ln_factorial(table, neither) - whole - 4e-15 * whole

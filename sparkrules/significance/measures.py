@@ -6,11 +6,11 @@ from math import ceil, inf
 import numpy as np
 
 from sparkrules.arrays import Counts, Flags, Floats, as_counts, equal_cuts
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import product_gap, product_reaches
 from sparkrules.options.commands import MEASURES
 from sparkrules.running import Run
-from sparkrules.significance.fisher import ln_p, ln_p_floor
+from sparkrules.significance.fisher import ln_p, ln_p_floor, perfect_floor
 
 FISHER, CONFIDENCE, LIFT, LEVERAGE, CHI2 = range(len(MEASURES))
 TIE = 1e-9
@@ -32,12 +32,12 @@ def loosened(limit: float, ties: float = 1) -> float:
     return limit + ties * TIE * max(1.0, abs(limit))
 
 
-@helper
+@inlined
 def at_most(score: float, other: float) -> bool:
     return score <= other + TIE * max(1.0, abs(other))
 
 
-@helper
+@inlined
 def meets(rows: int, left: int, right: int, both: int, confidence: Ratio, lift: Ratio) -> bool:
     """Whether a rule has at least this confidence and lift, exactly."""
     return product_gap(both, confidence[1], left, confidence[0]) >= 0 and product_reaches(
@@ -50,7 +50,7 @@ def score(measure: int, rows: int, left: int, right: int, both: int) -> float:
     return ln_p(rows, left, right, both) if measure == FISHER else _plain_score(measure, rows, left, right, both)
 
 
-@helper
+@inlined
 def score_floor(measure: int, factorials: Floats, rows: int, left: int, right: int, both: int) -> float:
     """A cheap bound for the tables with lift above 1 and at most `both` rows in common."""
     if product_gap(rows, both, left, right) <= 0:
@@ -60,11 +60,11 @@ def score_floor(measure: int, factorials: Floats, rows: int, left: int, right: i
     return _plain_score(measure, rows, left, right, both)
 
 
-@helper
+@inlined
 def conditional_floor(measure: int, factorials: Floats, hits: int, avoided: int) -> float:
     """The best score of any table with at most `hits` rows that have both sides, and `avoided` that have neither."""
     if measure == FISHER:
-        return ln_p_floor(factorials, hits + avoided, hits, hits, hits)
+        return perfect_floor(factorials, hits, avoided)
     if measure == CONFIDENCE:
         return -1.0
     return -0.25 if measure == LEVERAGE else -1.0 - avoided if measure == LIFT else -1.0 * (hits + avoided)
