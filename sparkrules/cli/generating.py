@@ -81,7 +81,7 @@ def _help_sections(classes: list[type]) -> dict[str, list[tuple[str, str]]]:
     listed = set()
     for owner in classes:
         for entry in fields(owner) if issubclass(owner, Options) else ():
-            if entry.name in inspect.get_annotations(owner) and entry.name not in listed:
+            if entry.metadata and entry.name in inspect.get_annotations(owner) and entry.name not in listed:
                 listed.add(entry.name)
                 row = _help_row(entry.name, entry.metadata["declaration"], entry.default)
                 sections.setdefault(str(owner.__doc__), []).append(row)
