@@ -149,7 +149,9 @@ def rusket(name, kind, method):
     from scipy.sparse import csr_matrix
 
     lists = pa.array(integer_baskets(name))
-    matrix = csr_matrix((np.ones(len(lists.values), bool), lists.values.to_numpy(), lists.offsets.to_numpy()))
+    matrix = csr_matrix(
+        (np.ones(len(lists.values), bool), lists.values.to_numpy(), lists.offsets.to_numpy()), copy=True
+    )
     miner, rows = getattr(rusket, method), len(lists)
 
     def answer(frame):

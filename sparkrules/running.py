@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -29,10 +30,26 @@ class Run:
         return time.perf_counter() - self._started
 
     def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
-        """`function` of each part, in threads. It must not call `map` itself."""
+        """`function` of each part, in threads."""
         if self.threads == 1 or len(parts) < 2:
             return [function(part) for part in parts]
-        return list(_pool(os.getpid(), self.threads).map(function, parts))
+        waiting = deque(enumerate(parts))
+        outcomes: list[Any] = [None] * len(parts)
+
+        def work() -> None:
+            try:
+                for number, part in iter(lambda: _next(waiting), None):
+                    outcomes[number] = function(part)
+            finally:
+                waiting.clear()
+
+        # This thread works too, and each thread is woken once: a future for each part costs more than a small part.
+        others = [_pool(os.getpid(), self.threads - 1).submit(work) for _ in range(min(self.threads, len(parts)) - 1)]
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
+        return outcomes
 
     def parts(self, work: float, worthwhile: float) -> int:
         """Into how many parts to cut `work` for `map`, when less than `worthwhile` does not pay for a thread."""
@@ -52,6 +69,13 @@ class Run:
         )
         if log.isEnabledFor(logging.INFO):
             log.info(f"Level {level}: {', '.join(f'{n:,} {name}' for name, n in counts.items())} ({seconds:.2f} s)")
+
+
+def _next(waiting: deque[Part]) -> Part | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def _usable_cores() -> int:

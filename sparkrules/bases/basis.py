@@ -11,8 +11,8 @@ from sparkrules.bases.closing import Counted, close_generators, flag_kind
 from sparkrules.bases.frequent import FrequentSearch
 from sparkrules.bases.hierarchy import flag_hierarchical
 from sparkrules.bases.itemsets import (
-    closes_generators,
     counted_table,
+    is_plain,
     of_kind,
     search_facts,
     start_search,
@@ -56,7 +56,7 @@ def find_basis(dataset: Dataset, options: BasisOptions, run: Run) -> Rules:
         facts["notes"].append("No rule passed. `sparkrules forecast` shows which thresholds give rules.")
     table = rules.to_table(universe.vocabulary.names, universe.ids, dataset.rows, run)
     facts |= {**rule_facts(rules, options.confidence), "closed_itemsets": len(closed.counts), "steps": steps}
-    extras = {"closed": counted_table(closed, universe), **taxonomy_extras(universe)}
+    extras = {"closed": counted_table(closed, search), **taxonomy_extras(universe)}
     return Rules(table, summarise("basis", dataset, run, **facts), options.to_json(), run.levels, extras)
 
 
@@ -86,12 +86,13 @@ def _condensed(search: FrequentSearch, options: BasisOptions, steps: list[dict[s
 
 
 def _families(search: FrequentSearch, options: BasisOptions) -> Families:
-    only_generators = closes_generators(options)
+    only_generators = is_plain(options)
     levels = search.find(generators=only_generators)
     trie = Trie.of(levels, search.universe.engine.rows, search.run.budget)
     if only_generators:
         generators = np.ones(len(trie.counts), np.bool_)
-        known = closed = close_generators(search)
+        closures, different = close_generators(search)
+        known = closed = closures.take(different)
     else:
         generators = np.concatenate([[True], *flag_kind(levels, "generators")])
         closed, known = of_kind(levels, "closed"), Counted(trie.itemsets, trie.counts)

@@ -49,8 +49,8 @@ def flag_kind(levels: Sequence[Level], kind: str) -> list[Flags]:
     return flags
 
 
-def close_generators(search: FrequentSearch, *, maximal: bool = False) -> Counted:
-    """The closed itemsets, or the maximal ones, after `search` has found the generators."""
+def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[Counted, Counts]:
+    """The closure of each generator that `search` found, and where each different closed, or maximal, itemset is."""
     run, parts = search.run, []
     for batches in _questions(search, both_ways(search.pairs, run.budget), maximal):
         answers = search.universe.engine.count([candidates for _, candidates in batches])
@@ -67,14 +67,16 @@ def close_generators(search: FrequentSearch, *, maximal: bool = False) -> Counte
                 offsets,
                 items,
             )
-            closures = Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
-            return closures.take(closures.itemsets.lengths > 0) if maximal else closures
+            return Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
 
         parts += run.map(close, list(zip(batches, answers, strict=True)))
         run.budget.require(3 * sum(part.itemsets.nbytes for part in parts), "Closing the generators")
     closures = Counted.concatenate(parts)
-    _, firsts = index_itemsets(closures.itemsets)
-    return closures.take(firsts == np.arange(len(firsts)))
+    growth = closures.itemsets.lengths - np.repeat(*np.array([(level.length, level.size) for level in search.levels]).T)
+    # A generator that is closed is the only one with that closure.
+    different, grown = growth == 0, np.flatnonzero(growth > 0)
+    different[grown] = index_itemsets(closures.itemsets, grown)[1] == grown
+    return closures, np.flatnonzero(different)
 
 
 def _questions(search: FrequentSearch, pairs: Pairs, maximal: bool) -> Iterator[list[tuple[Level, Candidates]]]:
@@ -90,11 +92,15 @@ def _questions(search: FrequentSearch, pairs: Pairs, maximal: bool) -> Iterator[
         )
         return level, Candidates(level.items, Lists(offsets, items[: offsets[-1]]), misses=not maximal)
 
-    jobs, waiting, limit = [], 0, max(1 << 12, min(2 * ROUND, run.budget.limit // 100))
+    jobs, waiting, limit = (
+        [],
+        0,
+        min(2 * ROUND if search.universe.engine.lookahead else ROUND // 2, run.budget.limit // 100),
+    )
     for level in search.levels:
         work = offsets_of(partners[level.items[:, 0]])
         for start, stop in even_cuts(
-            work, max(int(work[-1]) * 8 // limit, min(run.threads, run.parts(work[-1], 50_000)))
+            work, max(int(work[-1]) * 4 // limit, min(run.threads, run.parts(work[-1], 50_000)))
         ):
             jobs.append((level.part(start, stop), int(work[stop] - work[start])))
             waiting += jobs[-1][1]

@@ -1,11 +1,11 @@
 """The level-wise search for frequent itemsets, or for only their generators."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Flags
+from sparkrules.arrays import Counts, Flags, Ids, as_ids
 from sparkrules.bases.universe import Universe, lineages_of
 from sparkrules.counting.engine import Pairs
 from sparkrules.lattice.join import Joined, grow, join, join_pairs
@@ -22,6 +22,7 @@ class FrequentSearch:
         self.max_length = max_length or len(universe.ids)
         self.min_count = int(universe.minimums.min(initial=universe.engine.rows + 1))
         self.levels: list[Level] = []
+        self.implied: list[list[tuple[Ids, Ids]]] = []
         self.counted = len(universe.ids)
 
     @cached_property
@@ -35,17 +36,22 @@ class FrequentSearch:
         return top.length == self.max_length and bool((np.diff(top.links[:, -1]) == 0).any())
 
     def find(self, *, subsets: bool = True, generators: bool = False) -> list[Level]:
-        """The levels, from single items up. Without `subsets` their links may hold only the prefix, which is faster."""
+        """The levels, from single items up.
+
+        Without `subsets`, an itemset is linked and compared only to its prefix, and a taxonomy is not allowed. Then
+        `generators` leaves out the items that a prefix implies, and lists them in `implied`.
+        """
         universe, run = self.universe, self.run
-        subsets = subsets or generators or bool(universe.taxonomy) or universe.engine.lookahead > 0
-        lookahead = Lookahead(universe.engine, run, self.max_length)
+        lookahead = Lookahead(universe.engine, run, self.max_length, subsets=subsets)
         level = Level.of_items(np.arange(len(universe.ids), dtype=np.int32), universe.counts)
-        self.levels = [level]
+        self.levels, self.implied = [level], [[]]
         run.end_level(1, counted=level.size, kept=level.size)
         while level.size > 1 and level.length < self.max_length:
             counted, grown, purpose = self.counted, [], f"Keeping the itemsets of {level.length + 1} items"
             for parts, counts, done in self._counted(level, lookahead, subsets):
                 self.counted += sum(map(len, counts))
+                if generators and not subsets:
+                    self.implied[-1] += run.map(partial(_implied, level), list(zip(parts, counts, strict=True)))
                 part = grow(level, parts, counts, self.min_count, run, generators=generators)
                 grown.append(part.keep(self._allowed(part)) if universe.taxonomy else part)
                 # Room to join the parts now, and to copy every level into the result.
@@ -58,6 +64,7 @@ class FrequentSearch:
             level = self.settle(Level.concatenate(grown))
             lookahead.advance(level)
             self.levels.append(level)
+            self.implied.append([])
             run.end_level(level.length, counted=self.counted - counted, kept=level.size)
         return self.levels
 
@@ -89,3 +96,11 @@ class FrequentSearch:
             if self.same_level:
                 allowed &= depths[:, 0] == depths[:, 1]
         return allowed
+
+
+def _implied(level: Level, counted: tuple[Joined, Counts]) -> tuple[Ids, Ids]:
+    """The nodes with an extension that has their own count, and those extensions."""
+    (first, (_, extensions, _), _), counts = counted
+    nodes = first + extensions.owners()
+    same = np.flatnonzero(counts == level.counts[nodes])
+    return as_ids(nodes[same]), extensions.values[same]

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from sparkrules.arrays import Counts
 from sparkrules.bases.closing import Counted, close_generators, flag_kind
 from sparkrules.bases.frequent import FrequentSearch
+from sparkrules.bases.implied import expand
 from sparkrules.bases.universe import Universe
 from sparkrules.counting.dataset import Dataset
 from sparkrules.lattice.level import Level
-from sparkrules.lattice.ordering import renamed, renamed_levels
+from sparkrules.lattice.ordering import renamed
 from sparkrules.options.commands import FrequentOptions, ItemsetOptions, limit_of
 from sparkrules.results.result import Itemsets
 from sparkrules.results.summary import summarise
@@ -21,17 +22,19 @@ from sparkrules.running import Run
 def find_itemsets(dataset: Dataset, options: ItemsetOptions, run: Run) -> Itemsets:
     search = start_search(dataset, options, run)
     universe = search.universe
-    if options.kind in ("frequent", "generators"):
-        levels = search.find(subsets=False, generators=options.kind == "generators")
-        counts = np.concatenate([level.counts for level in levels])
+    if options.kind == "frequent" and is_plain(options):
+        levels = search.find(subsets=False, generators=True)
         table = itemset_table(
-            universe.vocabulary.names, dataset.rows, renamed_levels(levels, universe.ids, run), counts
+            universe.vocabulary.names, dataset.rows, *expand(levels, search.implied, universe.ids, run)
         )
-    elif closes_generators(options):
+    elif options.kind in ("frequent", "generators"):
+        table = counted_table(Counted.of_levels(search.find(generators=options.kind == "generators")), search)
+    elif is_plain(options):
         search.find(generators=True)
-        table = counted_table(close_generators(search, maximal=options.kind == "maximal"), universe)
+        closures, different = close_generators(search, maximal=options.kind == "maximal")
+        table = counted_table(closures, search, different)
     else:
-        table = counted_table(of_kind(search.find(), options.kind), universe)
+        table = counted_table(of_kind(search.find(), options.kind), search)
     facts = search_facts(search, options)
     if not table.num_rows:
         facts["notes"].append("No item is that frequent. Try a lower --min-support or --min-count.")
@@ -45,8 +48,8 @@ def start_search(dataset: Dataset, options: FrequentOptions, run: Run) -> Freque
     return FrequentSearch(universe, run, limit_of(options.max_length), same_level=options.same_level)
 
 
-def closes_generators(options: FrequentOptions) -> bool:
-    """Whether each generator has one closure, which is itself frequent."""
+def is_plain(options: FrequentOptions) -> bool:
+    """Whether an itemset stays frequent when it takes an item that all its rows hold."""
     return options.taxonomy is None and options.max_length == "all"
 
 
@@ -54,9 +57,10 @@ def of_kind(levels: list[Level], kind: str) -> Counted:
     return Counted.of_levels([level.keep(flags) for level, flags in zip(levels, flag_kind(levels, kind), strict=True)])
 
 
-def counted_table(counted: Counted, universe: Universe) -> pa.Table:
-    itemsets = renamed(counted.itemsets, universe.ids)
-    return itemset_table(universe.vocabulary.names, universe.engine.rows, itemsets, counted.counts)
+def counted_table(counted: Counted, search: FrequentSearch, chosen: Counts | None = None) -> pa.Table:
+    universe, counts = search.universe, counted.counts if chosen is None else counted.counts[chosen]
+    itemsets = renamed(counted.itemsets, universe.ids, search.run, chosen)
+    return itemset_table(universe.vocabulary.names, universe.engine.rows, itemsets, counts)
 
 
 def taxonomy_extras(universe: Universe) -> dict[str, pa.Table]:

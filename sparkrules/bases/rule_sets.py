@@ -58,7 +58,7 @@ class RuleSet(NamedTuple):
 
     def to_table(self, names: pa.Array, ids: Ids, rows: int, run: Run) -> pa.Table:
         """By confidence, then count, then length and items. `ids` gives each item's place in `names`."""
-        (left, left_ranks), (right, right_ranks) = run.map(lambda side: _named(side, ids), [self.left, self.right])
+        (left, left_ranks), (right, right_ranks) = (_named(side, ids, run) for side in (self.left, self.right))
         order = np.argsort(left_ranks * (right_ranks.max(initial=0) + 1) + right_ranks)
         counts = self.counts[order]
         order = order[np.lexsort((-counts, -counts / left.counts[order]))]
@@ -70,12 +70,12 @@ class RuleSet(NamedTuple):
         return rule_table(names, rows, sides[0], sides[1], negated, counts, left.counts, right.counts, run)
 
 
-def _named(side: Side, ids: Ids) -> tuple[Side, Counts]:
+def _named(side: Side, ids: Ids, run: Run) -> tuple[Side, Counts]:
     """The side with only the itemsets in use, renamed, and each rule's rank by them."""
     used = np.zeros(side.itemsets.size, np.bool_)
     used[side.places] = True
     places = (np.cumsum(used, dtype=np.int32) - 1)[side.places]
-    itemsets = renamed(side.itemsets.take(used), ids)
+    itemsets = renamed(side.itemsets, ids, run, np.flatnonzero(used))
     return Side(places, itemsets, side.itemset_counts[used]), ranks(itemsets)[places]
 
 

@@ -211,22 +211,38 @@ def _sweep(
             place = uint64(places[uint64(prefixes[uint64(prefix), uint64(depth)])])
             for word in range(words):
                 stack[here + word] = stack[below + word] & bitmaps[place + word]
-        lead = uint64(0)
-        while misses and lead < words and not stack[top + lead]:
-            lead += uint64(1)
+        if misses:
+            _find_misses(stack[top : top + words], bitmaps, places, extensions[first:last], answers[first:last])
+            continue
         for at in range(first, last):
             place, total = uint64(places[uint64(extensions[at])]), 0
-            if misses:
-                # The prefix's first rows nearly always tell. The rest go in vectorised runs.
-                lacking, swept = uint64(0), min(words, lead + uint64(2))
-                for word in range(lead, swept):
-                    lacking |= stack[top + word] & ~bitmaps[place + word]
-                while swept < words and not lacking:
-                    for word in range(swept, min(words, swept + uint64(32))):
-                        lacking |= stack[top + word] & ~bitmaps[place + word]
-                    swept += uint64(32)
-                total = lacking != 0
-            else:
-                for word in range(words):
-                    total += count_ones(stack[top + word] & bitmaps[place + word])
+            for word in range(words):
+                total += count_ones(stack[top + word] & bitmaps[place + word])
             answers[at] += total
+
+
+@inlined
+def _find_misses(rows: Words, bitmaps: Words, places: Counts, extensions: Ids, answers: Counts) -> None:
+    """Four words spread over the rows show nearly every miss. Only the other items get a whole sweep."""
+    low, high = 0, len(rows) - 1
+    while low <= high and not rows[uint64(low)]:
+        low += 1
+    if low > high:
+        return
+    while not rows[uint64(high)]:
+        high -= 1
+    second, third = (2 * low + high) // 3, (low + 2 * high) // 3
+    while not rows[uint64(second)]:
+        second += 1
+    while not rows[uint64(third)]:
+        third += 1
+    probes = uint64(low), uint64(second), uint64(third), uint64(high)
+    held = rows[probes[0]], rows[probes[1]], rows[probes[2]], rows[probes[3]]
+    for at in range(len(extensions)):
+        place = uint64(places[uint64(extensions[at])])
+        lacking = held[0] & ~bitmaps[place + probes[0]] | held[1] & ~bitmaps[place + probes[1]]
+        lacking |= held[2] & ~bitmaps[place + probes[2]] | held[3] & ~bitmaps[place + probes[3]]
+        if not lacking:
+            for word in range(probes[0], probes[3]):
+                lacking |= rows[word] & ~bitmaps[place + word]
+        answers[at] |= lacking != 0

@@ -89,7 +89,7 @@ def grow(
             )
         return wanted
 
-    chosen = run.map(choose, range(len(parts))) if generators else [choose(part) for part in range(len(parts))]
+    chosen = run.map(choose, range(len(parts)))
     starts = offsets_of([np.count_nonzero(wanted) for wanted in chosen])
     size, length, width = int(starts[-1]), level.length + 1, parts[0].links.shape[1] + 1
     run.budget.require(size * (8 + 4 * length + 4 * width), f"Keeping the itemsets of {length} items")

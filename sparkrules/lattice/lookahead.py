@@ -14,8 +14,8 @@ from sparkrules.running import Run
 class Lookahead:
     """Counts a level's candidates along with those that would follow if all of them were frequent."""
 
-    def __init__(self, engine: Engine, run: Run, longest: int) -> None:
-        self._engine, self._run, self._longest = engine, run, longest
+    def __init__(self, engine: Engine, run: Run, longest: int, *, subsets: bool) -> None:
+        self._engine, self._run, self._longest, self._subsets = engine, run, longest, subsets
         #: Counted levels that are yet to be asked for, and where the real level's itemsets are in the one before them.
         self._ahead: list[Level] = []
         self._places = np.empty(0, np.int64)
@@ -35,7 +35,7 @@ class Lookahead:
             self._ahead.append(level)
             if level.size < 2 or level.length >= self._longest:
                 break
-            more, done = next(join(level, self._run, subsets=True))
+            more, done = next(join(level, self._run, subsets=self._subsets))
             size = sum(part.candidates.size for part in more)
             if done < 1 or not 0 < size <= spare:
                 break

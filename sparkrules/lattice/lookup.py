@@ -16,11 +16,12 @@ class Lookup(NamedTuple):
     slots: Words
 
 
-def index_itemsets(itemsets: Lists) -> tuple[Lookup, Ids]:
-    """The table, and for each ascending list the number of the first that equals it."""
-    lookup = Lookup(*itemsets, np.zeros(1 << (2 * itemsets.size).bit_length(), np.uint64))
-    firsts = np.empty(itemsets.size, np.int32)
-    _insert(*lookup, firsts)
+def index_itemsets(itemsets: Lists, chosen: Counts | None = None) -> tuple[Lookup, Ids]:
+    """The table of the ascending lists, or the chosen ones, and for each the number of the first that equals it."""
+    chosen = np.arange(itemsets.size) if chosen is None else chosen
+    lookup = Lookup(*itemsets, np.zeros(1 << (2 * len(chosen)).bit_length(), np.uint64))
+    firsts = np.empty(len(chosen), np.int32)
+    _insert(*lookup, chosen, firsts)
     return lookup, firsts
 
 
@@ -38,14 +39,14 @@ def find_itemset(lookup: Lookup, wanted: Ids) -> int:
 
 
 @kernel
-def _insert(offsets: Counts, items: Ids, slots: Words, firsts: Ids) -> None:
-    for number in range(len(firsts)):
+def _insert(offsets: Counts, items: Ids, slots: Words, chosen: Counts, firsts: Ids) -> None:
+    for place, number in enumerate(chosen):
         itemset = items[offsets[number] : offsets[number + 1]]
         mixed = _hash(itemset)
         slot = _slot(offsets, items, slots, itemset, mixed)
         if slots[slot] == 0:
             slots[slot] = mixed >> uint64(32) << uint64(32) | uint64(number + 1)
-        firsts[number] = _number(slots[slot])
+        firsts[place] = _number(slots[slot])
 
 
 @helper

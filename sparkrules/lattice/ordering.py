@@ -1,32 +1,42 @@
 """Putting itemsets in the order that results show."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
+from numpy import uint64
 
 from sparkrules.arrays import Counts, Ids, Lists, equal_cuts, offsets_of
-from sparkrules.compiling import kernel
-from sparkrules.lattice.level import Level
+from sparkrules.compiling import inlined, kernel
 from sparkrules.running import Run
 
 
-def renamed(lists: Lists, names: Ids) -> Lists:
-    """The lists with `names[i]` for each `i`, and each list ascending."""
-    values = np.empty(len(lists.values), np.int32)
-    _rename(*lists, names, values)
-    return Lists(lists.offsets, values)
+def renamed(lists: Lists, names: Ids, run: Run, chosen: Counts | None = None) -> Lists:
+    """The lists, or the chosen ones, with `names[i]` for each `i`, and each list ascending."""
+    chosen = np.arange(lists.size) if chosen is None else chosen
+    offsets = offsets_of(lists.lengths[chosen])
+    result = Lists(offsets, np.empty(offsets[-1], np.int32))
+    cuts = equal_cuts(len(chosen), run.parts(offsets[-1], 40_000))
+    run.map(lambda cut: _rename(*lists, chosen, names, *cut, *result), cuts)
+    return result
 
 
 @kernel
-def _rename(offsets: Counts, values: Ids, names: Ids, result: Ids) -> None:
-    for row in range(len(offsets) - 1):
-        for at in range(offsets[row], offsets[row + 1]):
-            name, place = names[values[at]], at
-            while place > offsets[row] and result[place - 1] > name:
-                result[place] = result[place - 1]
-                place -= 1
-            result[place] = name
+def _rename(
+    offsets: Counts, values: Ids, chosen: Counts, names: Ids, start: int, stop: int, starts: Counts, result: Ids
+) -> None:
+    for row in range(start, stop):
+        first = offsets[chosen[row]]
+        for length in range(starts[row + 1] - starts[row]):
+            insert_sorted(result, starts[row], length, names[uint64(values[uint64(first + length)])], starts[row])
+
+
+@inlined
+def insert_sorted(values: Ids, source: int, length: int, value: int, target: int) -> None:
+    """Copies an ascending run to `target`, which may be its own place, with `value` added. It has no branch to miss."""
+    for position in range(length):
+        other = values[uint64(source + position)]
+        values[uint64(target + position)], value = min(value, other), max(value, other)
+    values[uint64(target + length)] = value
 
 
 def ranks(lists: Lists) -> Counts:
@@ -58,31 +68,3 @@ def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:
         keys[-1] = keys[-1] << bits | matrix[:, position]
     order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1])
     return order, np.any([np.diff(key[order], prepend=-1) != 0 for key in keys], axis=0)
-
-
-def renamed_levels(levels: Sequence[Level], names: Ids, run: Run) -> Lists:
-    """As `renamed`, for whole levels. Each itemset is its prefix, which is already in order, and one more item."""
-    starts = offsets_of([level.items.size for level in levels])
-    firsts = offsets_of([level.size for level in levels])
-    offsets, values = np.zeros(firsts[-1] + 1, np.int64), np.empty(starts[-1], np.int32)
-    below: Ids = np.empty((1, 0), np.int32)
-    for level, start, first in zip(levels, starts, firsts, strict=False):
-        matrix = values[start : start + level.items.size].reshape(level.items.shape)
-        insert = partial(_insert_last, below, level.items, level.links, names, matrix, start, offsets[first + 1 :])
-        run.map(insert, equal_cuts(level.size, run.parts(level.items.size, 100_000)))
-        below = matrix
-    return Lists(offsets, values)
-
-
-@kernel
-def _insert_last(
-    below: Ids, items: Ids, links: Ids, names: Ids, result: Ids, start: int, ends: Counts, cut: tuple[int, int]
-) -> None:
-    length = below.shape[1]
-    for row in range(np.uint64(cut[0]), np.uint64(cut[1])):
-        prefix, name = np.uint64(links[row, -1]), names[np.uint64(items[row, length])]
-        for position in range(length):
-            result[row, position] = min(name, below[prefix, position])
-            name = max(name, below[prefix, position])
-        result[row, length] = name
-        ends[row] = start + (np.int64(row) + 1) * (length + 1)

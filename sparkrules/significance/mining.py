@@ -33,7 +33,7 @@ def _table(selection: Selection, dataset: Dataset, run: Run) -> pa.Table:
     rules = rules[np.argsort(found.scores[rules])]
     scores, codes = found.scores[rules], found.consequents[rules]
     ties = np.cumsum(np.diff(scores, prepend=scores[:1]) > TIE * np.maximum(1, np.abs(scores)))
-    antecedents = renamed(found.antecedents.take(rules), items)
+    antecedents = renamed(found.antecedents, items, run, rules)
     order = np.lexsort((2 * items[codes >> 1] + (codes & 1), ranks(antecedents), ties))
     rules, codes = rules[order], codes[order]
     sides = antecedents.take(order), Lists.from_matrix(items[codes >> 1, None])
