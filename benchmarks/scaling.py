@@ -7,11 +7,11 @@ from benchmarks.peers import warm_up
 #: A basis, a data set, a confidence, and two minimum counts of which the second gives about ten times the rules.
 CASES = [
     ("all", "chess", 0.8, 2640, 2380),
-    ("min-max", "chess", 0.8, 2560, 2250),
-    ("reliable", "chess", 0.8, 2400, 2000),
-    ("all", "t10", 0.5, 150, 9),
-    ("min-max", "t10", 0.5, 150, 9),
-    ("reliable", "t10", 0.5, 150, 9),
+    ("min-max", "chess", 0.8, 2560, 2220),
+    ("reliable", "chess", 0.8, 2400, 1830),
+    ("all", "t10", 0.5, 150, 12),
+    ("min-max", "t10", 0.5, 230, 9),
+    ("reliable", "t10", 0.5, 235, 9),
 ]
 
 

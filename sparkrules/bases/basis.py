@@ -71,11 +71,10 @@ def _condensed(search: FrequentSearch, options: BasisOptions, steps: list[dict[s
     families = _families(search, options)
     trie, closed = families.trie, families.closed
     source = partial(min_max_rules, families, ratio_of(options.confidence))
-    wholes, nodes, reliable = gather(source, closed.itemsets, trie, universe.engine, run)
+    (wholes, nodes, _), unreliable = gather(source, closed.itemsets, trie, universe.engine, run)
     if options.basis == "reliable":
         why = "Min-max rules whose conclusion follows as confidently from fewer items."
-        steps.append(step("unreliable", len(wholes) - reliable.sum(), why))
-        wholes, nodes = wholes[reliable > 0], nodes[reliable > 0]
+        steps.append(step("unreliable", unreliable, why))
     consequents, places = distinct(differences(closed.itemsets, wholes, trie.itemsets, nodes))
     right = Side(places, consequents, count_lists(universe.engine, consequents, universe.counts))
     rules = RuleSet(Side(nodes, trie.itemsets, trie.counts), right, closed.counts[wholes])

@@ -51,7 +51,7 @@ def flag_kind(levels: Sequence[Level], kind: str) -> list[Flags]:
 
 def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[Counted, Counts]:
     """The closure of each generator that `search` found, and where each different closed, or maximal, itemset is."""
-    run, parts = search.run, []
+    run, parts, held = search.run, list[Counted](), 0
     for batches in _questions(search, both_ways(search.pairs, run.budget), maximal):
         answers = search.universe.engine.count([candidates for _, candidates in batches])
 
@@ -70,7 +70,8 @@ def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[
             return Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
 
         parts += run.map(close, list(zip(batches, answers, strict=True)))
-        run.budget.require(3 * sum(part.itemsets.nbytes for part in parts), "Closing the generators")
+        held += sum(part.itemsets.nbytes for part in parts[-len(batches) :])
+        run.budget.require(3 * held, "Closing the generators")
     closures = Counted.concatenate(parts)
     growth = closures.itemsets.lengths - np.repeat(*np.array([(level.length, level.size) for level in search.levels]).T)
     # A generator that is closed is the only one with that closure.

@@ -43,7 +43,7 @@ def expand(levels: Sequence[Level], implied: Sequence[Sequence[tuple[Ids, Ids]]]
         for start, stop in even_cuts(starts, run.parts(starts[-1], 200_000)):
             tasks.append((level.items, level.counts, *extra, start, stop, row + rows[start], cell + starts[start]))
         row, cell = row + rows[-1], cell + starts[-1]
-    run.map(lambda task: _expand(*task, names, offsets, values, counts), tasks)  # type: ignore[call-arg]
+    run.map(lambda task: _expand(*task, names, offsets, values, counts), tasks)
     return Counted(Lists(offsets, values), counts)
 
 

@@ -105,20 +105,26 @@ def _test(
     """
     for rule in range(len(rules)):
         whole, antecedent = rules[rule, 0], rules[rule, 1]
-        everything = (1 << (trie.offsets[antecedent + 1] - trie.offsets[antecedent])) - 1
-        nodes[everything] = antecedent
-        for bits in range(everything - 1, 0, -1):
-            missing = lowest_one(uint64(~bits))
-            nodes[bits] = trie.links[uint64(trie.offsets[uint64(nodes[bits | 1 << missing])] + missing)]
-        for bits in range(1, everything):
-            part = uint64(nodes[bits])
+        first = trie.offsets[antecedent]
+        length = trie.offsets[antecedent + 1] - first
+        everything = (1 << length) - 1
+        # A single item nearly always shows it, so those come first, and need no table of the subsets.
+        for step in range(-length if length > 1 else 0, everything - 1 if length > 2 else 0):
+            if step == 0:
+                nodes[everything] = antecedent
+                for bits in range(everything - 1, 0, -1):
+                    missing = lowest_one(uint64(~bits))
+                    nodes[bits] = trie.links[uint64(trie.offsets[uint64(nodes[bits | 1 << missing])] + missing)]
+            if step < 0:
+                part, shorter = uint64(1 + trie.items[first - step - 1]), trie.links[first - step - 1]
+            else:
+                part, shorter = uint64(nodes[step + 1]), nodes[everything - step - 1]
             if asked[part] != whole:
                 taken = trie.items[trie.offsets[part] : trie.offsets[part + uint64(1)]]
                 size = _subtract(items[offsets[whole] : offsets[whole + 1]], taken, rest)
                 found = find_itemset(known, rest[:size])
                 asked[part], rests[part] = whole, known_counts[found] if found >= 0 else 0
-            shorter = trie.counts[uint64(nodes[everything ^ bits])]
-            if product_gap(rests[part], trie.counts[antecedent], counts[whole], shorter) >= 0:
+            if product_gap(rests[part], trie.counts[antecedent], counts[whole], trie.counts[uint64(shorter)]) >= 0:
                 rules[rule, 2] = 0
                 break
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids
+from sparkrules.arrays import Counts, Flags, Ids, Lists
 from sparkrules.bases.splits import MOST_SHARES, split_all, split_shares
 from sparkrules.counting.engine import Engine
 from sparkrules.lattice.ordering import ranks, renamed
@@ -80,13 +80,13 @@ def _named(side: Side, ids: Ids, run: Run) -> tuple[Side, Counts]:
 
 
 def all_rules(trie: Trie, confidence: Ratio, engine: Engine | None, run: Run) -> RuleSet:
-    wholes, antecedents, consequents = gather(partial(split_all, trie, confidence), trie.itemsets, trie, engine, run)
-    left, right = (Side(nodes, trie.itemsets, trie.counts) for nodes in (antecedents, consequents))
+    (wholes, *sides), _ = gather(partial(split_all, trie, confidence), trie.itemsets, trie, engine, run)
+    left, right = (Side(nodes, trie.itemsets, trie.counts) for nodes in sides)
     return RuleSet(left, right, trie.counts[wholes])
 
 
-def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run: Run) -> tuple[Ids, ...]:
-    """The columns of the rules that `source` gives for all of `wholes`, worked on in interleaved shares."""
+def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run: Run) -> tuple[list[Ids], int]:
+    """The columns of the rules that `source` gives for all of `wholes`, and how many it dropped by a last cell of 0."""
     shares, steps = split_shares(wholes, trie)
     count, each = len(shares), rule_bytes(int(wholes.lengths.max(initial=0)))
     most = max(0, run.budget.limit - run.budget.used()) // each
@@ -94,19 +94,20 @@ def gather(source: Source, wholes: Lists, trie: Trie, engine: Engine | None, run
     if count == MOST_SHARES:
         # One share shows early that the whole cannot fit.
         found.append(collect(shares.pop()))
-        run.budget.foresee(len(found[0]) * each, 1 / count, f"About {len(found[0]) * count:,} rules")
+        run.budget.foresee(len(found[0][0]) * each, 1 / count, f"About {len(found[0][0]) * count:,} rules")
     found += engine.map(collect, shares, steps) if engine else run.map(collect, shares)
-    size = sum(map(len, found))
+    size = sum(len(rules) for rules, _ in found)
     if size > most:
         raise run.budget.refusal(f"{size:,} rules or more")
-    return tuple(as_ids(column) for column in np.concatenate(found).T)
+    columns = [np.concatenate([rules[:, column] for rules, _ in found]) for column in range(3)]
+    return columns, sum(dropped for _, dropped in found)
 
 
-def _collect(source: Source, most: int, share: range) -> Ids:
-    batches, size = [np.empty((0, 3), np.int32)], 0
+def _collect(source: Source, most: int, share: range) -> tuple[Ids, int]:
+    batches, kept, seen = [np.empty((0, 3), np.int32)], 0, 0
     for batch in source(np.arange(share.start, share.stop, share.step)):
-        batches.append(batch)
-        size += len(batch)
-        if size > most:
+        batches.append(batch.compress(batch[:, -1] != 0, axis=0))
+        kept, seen = kept + len(batches[-1]), seen + len(batch)
+        if kept > most:
             break
-    return np.concatenate(batches)
+    return np.concatenate(batches), seen - kept
