@@ -16,20 +16,26 @@ CASES = [
 
 
 def main():
-    header = ["basis", "data", "rules", "time", "more rules", "time", "times the rules", "times as long"]
+    header = ["basis", "data", "rules", "time", "more rules", "time", "× rules", "× itemsets counted", "× time"]
     print_table("Bases at two sizes", header, (row(*case) for case in CASES))
 
 
 def row(basis, name, confidence, *min_counts):
     small, large = (measure(job, basis, name, confidence, min_count) for min_count in min_counts)
-    growth = f"{large.answer / small.answer:.1f}", f"{large.seconds / small.seconds:.1f}"
-    return basis, name, small.answer, small.time, large.answer, large.time, *growth
+    growth = (
+        after / before
+        for before, after in zip((*small.answer, small.seconds), (*large.answer, large.seconds), strict=True)
+    )
+    return basis, name, small.answer[0], small.time, large.answer[0], large.time, *(f"{each:.1f}" for each in growth)
 
 
 def job(basis, name, confidence, min_count):
     data = sr.read(integer_baskets(name))
     warm_up()
-    return Job(lambda: sr.basis(data, basis=basis, min_count=min_count, min_confidence=confidence), len)
+    return Job(
+        lambda: sr.basis(data, basis=basis, min_count=min_count, min_confidence=confidence),
+        lambda rules: (len(rules), rules.summary["itemsets_counted"]),
+    )
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The array types that all layers share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from sparkrules.compiling import kernel
 
 Ids = NDArray[np.int32]
 Counts = NDArray[np.int64]
@@ -86,15 +88,32 @@ class Lists(NamedTuple):
     def take(self, chosen: ArrayLike) -> "Lists":
         """The lists that an index array or a mask chooses."""
         chosen = np.asarray(chosen)
-        lengths = self.lengths[chosen]
-        return Lists(offsets_of(lengths), self.values[spans(self.offsets[:-1][chosen], lengths)])
+        starts = self.offsets[:-1][chosen]
+        offsets = offsets_of(self.offsets[1:][chosen] - starts)
+        values = np.empty(offsets[-1], np.int32)
+        _copy_runs(as_ids(self.values), as_counts(starts), offsets, values)
+        return Lists(offsets, values)
 
     def keep(self, wanted: Flags) -> "Lists":
         """The same lists, with only the wanted values."""
         return Lists(offsets_of(wanted)[self.offsets], self.values[wanted])
 
+    def by_length(self) -> Iterator[tuple[Counts, Ids]]:
+        """For each length, which lists have it, and those lists as a matrix."""
+        lengths = self.lengths
+        for length in np.flatnonzero(np.bincount(lengths)):
+            chosen = np.flatnonzero(lengths == length)
+            yield chosen, self.take(chosen).values.reshape(len(chosen), length)
+
     def to_lists(self) -> list[list[int]]:
         return [self.values[start:stop].tolist() for start, stop in pairwise(self.offsets)]
+
+
+@kernel
+def _copy_runs(source: Ids, starts: Counts, offsets: Counts, target: Ids) -> None:
+    for run in range(len(starts)):
+        for step in range(offsets[run + 1] - offsets[run]):
+            target[np.uint64(offsets[run] + step)] = source[np.uint64(starts[run] + step)]
 
 
 def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:

@@ -59,13 +59,15 @@ def product_gap(context: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @intrinsic
-def product_reaches(context: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> Any:
-    """Whether `a·b·c ≥ d·e·f`, exactly."""
+def product_reaches(context: Any, first: Any, second: Any) -> Any:
+    """Whether the product of one tuple of integers is at least that of another, exactly."""
+    factors = types.UniTuple(types.int64, len(first))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.icmp_signed(">=", _product(builder, values[:3], 256), _product(builder, values[3:], 256))
+        sides = (_product(builder, cgutils.unpack_tuple(builder, side), 64 * len(first)) for side in values)
+        return builder.icmp_signed(">=", *sides)
 
-    return types.boolean(*[types.int64] * 6), emit
+    return types.boolean(factors, factors), emit
 
 
 def _product(builder: Any, factors: Any, bits: int) -> Any:

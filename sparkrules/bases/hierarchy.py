@@ -5,7 +5,7 @@ import numpy as np
 from sparkrules.arrays import Counts, Flags, Ids, equal_cuts
 from sparkrules.bases.rule_sets import RuleSet
 from sparkrules.compiling import helper, kernel
-from sparkrules.intrinsics import product_gap
+from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.level import seek
 from sparkrules.lattice.trie import Trie, child
 from sparkrules.running import Run
@@ -62,7 +62,7 @@ def _flag(
             if (
                 other < end
                 and antecedents[other] == general
-                and product_gap(counts[other], trie.counts[node], counts[rule], trie.counts[general]) >= 0
+                and product_reaches((counts[other], trie.counts[node]), (counts[rule], trie.counts[general]))
             ):
                 redundant[order[rule]] = True
                 break

@@ -9,7 +9,7 @@ from numpy import uint64
 from sparkrules.arrays import Counts, Flags, Ids, Lists, offsets_of
 from sparkrules.bases.closing import Counted
 from sparkrules.compiling import helper, kernel
-from sparkrules.intrinsics import lowest_one, product_gap
+from sparkrules.intrinsics import lowest_one, product_reaches
 from sparkrules.lattice.level import seek
 from sparkrules.lattice.lookup import Lookup, find_itemset
 from sparkrules.lattice.trie import Trie
@@ -75,7 +75,7 @@ def _walk(
             stack[depth, 0], stack[depth, 2] = node, at + 1
             if node == stack[depth, 1] or trie.last[node] != items[at] or not generators[node]:
                 continue
-            if product_gap(counts[whole], confidence[1], trie.counts[node], confidence[0]) >= 0:
+            if product_reaches((counts[whole], confidence[1]), (trie.counts[node], confidence[0])):
                 if size == len(rules):
                     return number, before
                 rules[size, 0], rules[size, 1], rules[size, 2] = whole, node, 1
@@ -124,7 +124,7 @@ def _test(
                 size = _subtract(items[offsets[whole] : offsets[whole + 1]], taken, rest)
                 found = find_itemset(known, rest[:size])
                 asked[part], rests[part] = whole, known_counts[found] if found >= 0 else 0
-            if product_gap(rests[part], trie.counts[antecedent], counts[whole], trie.counts[uint64(shorter)]) >= 0:
+            if product_reaches((rests[part], trie.counts[antecedent]), (counts[whole], trie.counts[uint64(shorter)])):
                 rules[rule, 2] = 0
                 break
 

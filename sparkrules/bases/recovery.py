@@ -12,7 +12,7 @@ from sparkrules.bases.closing import Counted
 from sparkrules.bases.rule_sets import all_rules
 from sparkrules.errors import InputError, MemoryLimitError
 from sparkrules.lattice.level import Level
-from sparkrules.lattice.ordering import by_length, sort_rows
+from sparkrules.lattice.ordering import sort_rows
 from sparkrules.lattice.trie import Trie
 from sparkrules.memory import Budget
 from sparkrules.options.common import RunOptions
@@ -53,7 +53,7 @@ def _closed(table: pa.Table) -> tuple[pa.Array, Counted]:
 
 def _subsets(closed: Counted, budget: Budget) -> list[Level]:
     """All subsets, longest first, each with the largest count of a superset."""
-    given = {matrix.shape[1]: (matrix, closed.counts[chosen]) for chosen, matrix in by_length(closed.itemsets)}
+    given = {matrix.shape[1]: (matrix, closed.counts[chosen]) for chosen, matrix in closed.itemsets.by_length()}
     longest = max(given, default=1)
     budget.require(2.0 ** min(longest, 99) * 8 * longest, f"The subsets of a closed itemset of {longest} items")
     levels: list[Level] = []

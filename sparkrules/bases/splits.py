@@ -6,7 +6,7 @@ import numpy as np
 
 from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.compiling import kernel
-from sparkrules.intrinsics import product_gap
+from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.trie import Trie, child
 from sparkrules.significance.measures import Ratio
 
@@ -54,7 +54,7 @@ def _split(
             continue
         stack[depth, 2] += 1
         antecedent = trie.links[offsets[left] + position]
-        if product_gap(counts[whole], confidence[1], counts[antecedent], confidence[0]) >= 0:
+        if product_reaches((counts[whole], confidence[1]), (counts[antecedent], confidence[0])):
             consequent = child(trie.children, trie.last, stack[depth, 1], trie.items[offsets[left] + position])
             rules[size, 0], rules[size, 1], rules[size, 2] = whole, antecedent, consequent
             size, depth = size + 1, depth + 1

@@ -29,11 +29,11 @@ def count_itemsets(dataset: Dataset, itemsets: Lists, run: Run, recoding: Recodi
 
 def count_lists(engine: Engine, itemsets: Lists, item_counts: Counts) -> Counts:
     """The same, for the engine's own ids."""
-    counts, lengths = np.full(itemsets.size, engine.rows, np.int64), itemsets.lengths
+    counts = np.full(itemsets.size, engine.rows, np.int64)
     batches, places = [], []
-    for length in np.flatnonzero(np.bincount(lengths)):
-        chosen = np.flatnonzero(lengths == length)
-        matrix = np.sort(itemsets.take(chosen).values.reshape(len(chosen), length), axis=1)
+    for chosen, matrix in itemsets.by_length():
+        matrix.sort(axis=1)
+        length = matrix.shape[1]
         if length == 1:
             counts[chosen] = item_counts[matrix[:, 0]]
         elif length > 1:

@@ -11,7 +11,7 @@ from sparkrules.arrays import Counts, Ids, as_counts
 from sparkrules.bases.frequent import FrequentSearch
 from sparkrules.bases.splits import split_all, split_shares
 from sparkrules.compiling import kernel
-from sparkrules.intrinsics import product_gap
+from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.trie import Trie
 from sparkrules.significance.measures import Ratio, meets, ratio_of
@@ -84,5 +84,5 @@ def _add(counts: Counts, classes: Counts, rules: Ids, ratios: Counts, lift: Rati
         if meets(counts[0], left, counts[rules[rule, 2]], both, (ratios[0, 0], ratios[0, 1]), lift):
             highest = 0
             for column in range(1, len(ratios)):
-                highest += product_gap(both, ratios[column, 1], left, ratios[column, 0]) >= 0
+                highest += product_reaches((both, ratios[column, 1]), (left, ratios[column, 0]))
             table[classes[rules[rule, 0] - 1], highest] += 1

@@ -1,7 +1,5 @@
 """Putting itemsets in the order that results show."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy import uint64
 
@@ -42,19 +40,11 @@ def insert_sorted(values: Ids, source: int, length: int, value: int, target: int
 def ranks(lists: Lists) -> Counts:
     """Numbers that order the lists by length and then by items. Equal lists get equal numbers."""
     result, first = np.zeros(lists.size, np.int64), 0
-    for chosen, matrix in by_length(lists):
+    for chosen, matrix in lists.by_length():
         order, new = sort_rows(matrix)
         result[chosen[order]] = first + np.cumsum(new)
         first += len(order)
     return result
-
-
-def by_length(lists: Lists) -> Iterator[tuple[Counts, Ids]]:
-    """For each length, which lists have it, and those lists as a matrix."""
-    lengths = lists.lengths
-    for length in np.flatnonzero(np.bincount(lengths)):
-        chosen = np.flatnonzero(lengths == length)
-        yield chosen, lists.values[lists.offsets[chosen, None] + np.arange(length)]
 
 
 def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:

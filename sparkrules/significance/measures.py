@@ -40,8 +40,8 @@ def at_most(score: float, other: float) -> bool:
 @inlined
 def meets(rows: int, left: int, right: int, both: int, confidence: Ratio, lift: Ratio) -> bool:
     """Whether a rule has at least this confidence and lift, exactly."""
-    return product_gap(both, confidence[1], left, confidence[0]) >= 0 and product_reaches(
-        rows, both, lift[1], left, right, lift[0]
+    return product_reaches((both, confidence[1]), (left, confidence[0])) and product_reaches(
+        (rows, both, lift[1]), (left, right, lift[0])
     )
 
 
