@@ -47,11 +47,8 @@ def main():
 
 def classic_row(name):
     ours, peer = measure(our_rules, name, {"redundancy": "classic"}), measure(kingfisher, name, repeats=3, timeout=60)
-    if peer.seconds is not None:
-        # It also lists rules that only tie with a shorter one, so its distinct scores are the start of ours.
-        shared = ours.answer[: len(peer.answer)]
-        if len(shared) < len(peer.answer) or not np.allclose(shared, peer.answer, rtol=1e-6):
-            sys.exit(f"The scores differ on {name}: {ours.answer} and {peer.answer}")
+    if peer.seconds is not None and not agree(ours.answer, peer.answer):
+        sys.exit(f"The rules differ on {name}: {ours.answer} and {peer.answer}")
     return name, ours.time, ours.memory, peer.time, peer.memory, speedup(ours, peer)
 
 
@@ -95,7 +92,7 @@ def warm_up():
 def our_rules(name, options):
     data = sr.read(integer_baskets(name))
     warm_up()
-    return Job(lambda: sr.mine(data, **options), lambda rules: distinct_scores(rules.table["ln_p"].to_numpy()))
+    return Job(lambda: sr.mine(data, **options), scores_of)
 
 
 def our_half_of_t40():
@@ -108,17 +105,33 @@ def kingfisher(name):
     from kingfisher_bnb import find_rules_from_data
 
     baskets = integer_baskets(name)
-    ids = {item: number for number, item in enumerate(sorted({item for basket in baskets for item in basket}))}
+    names = sorted({item for basket in baskets for item in basket})
+    ids = {item: number for number, item in enumerate(names)}
     rows = [[ids[item] for item in basket] for basket in baskets]
     return Job(
         lambda: find_rules_from_data(rows, len(ids) - 1, q=100, l_max=5),
-        lambda rules: distinct_scores([rule.measure_value for rule in rules]),
+        lambda rules: {
+            (frozenset(names[item] for item in rule.antecedent), names[rule.consequent]): rule.measure_value
+            for rule in rules
+        },
     )
 
 
-def distinct_scores(scores):
-    scores = np.sort(scores)
-    return scores[np.diff(scores, prepend=-np.inf) > 1e-7 * np.abs(scores)].tolist()
+def agree(ours, theirs):
+    """The peer also lists rules that a shorter one of its list makes redundant. The rest must be the start of ours."""
+    worst = max(theirs.values()) - 1e-6
+    theirs = {
+        (items, consequent): score
+        for (items, consequent), score in theirs.items()
+        if score < worst
+        and not any(z == consequent and x < items and m <= score + 1e-6 for (x, z), m in theirs.items())
+    }
+    ours = {rule: score for rule, score in ours.items() if score < worst}
+    return ours.keys() == theirs.keys() and all(abs(ours[rule] - theirs[rule]) < 1e-6 for rule in ours)
+
+
+def scores_of(rules):
+    return {(frozenset(row["antecedent"]), *row["consequent"]): row["ln_p"] for row in rules.to_arrow().to_pylist()}
 
 
 def our_itemsets(name, kind):

@@ -15,7 +15,6 @@ from pyspark.sql.types import ArrayType, DoubleType, LongType, StructField, Stru
 import sparkrules
 from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.lattice.lookup import index_itemsets
-from sparkrules.lattice.ordering import by_length
 from sparkrules.opening import nearest
 from sparkrules.options.common import RuleOptions, RunOptions, SupportOptions
 from sparkrules.reading.names import list_offsets
@@ -81,7 +80,7 @@ class FPGrowthModel(Model, _Params, Saved):
         budget = Run(memory=RunOptions.parse(self.option_values(["memory"])).memory).budget
         sets, counts = self._sets, self._itemsets["freq"].to_numpy()
         budget.require(2 * sets.nbytes, "Making the rules")
-        levels, item_counts = list(by_length(sets)), np.zeros(len(names), np.int64)
+        levels, item_counts = list(sets.by_length()), np.zeros(len(names), np.int64)
         for chosen, items in levels[:1]:
             item_counts[items[:, 0]] = counts[chosen]
         found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int32))]
