@@ -7,7 +7,7 @@ from sparkrules.errors import InputError, LimitError, SparkrulesError
 
 if TYPE_CHECKING:
     from sparkrules.api import basis, forecast, itemsets, mine, read
-    from sparkrules.results.evaluation import evaluate
+    from sparkrules.applying.evaluation import evaluate
     from sparkrules.results.result import load
 
 __version__ = "0.1.0"
@@ -23,7 +23,7 @@ __all__ = [
     "mine",
     "read",
 ]
-_OUTSIDE_API = {"evaluate": "sparkrules.results.evaluation", "load": "sparkrules.results.result"}
+_OUTSIDE_API = {"evaluate": "sparkrules.applying.evaluation", "load": "sparkrules.results.result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -24,11 +24,11 @@ from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.itemsets import count_lists
 from sparkrules.lattice.lookup import distinct, index_itemsets
 from sparkrules.lattice.trie import Trie
+from sparkrules.measures.scores import flag_meeting, ratio_of
 from sparkrules.options.commands import BasisOptions, limit_of
 from sparkrules.results.result import Rules
 from sparkrules.results.summary import step, summarise
 from sparkrules.running import Run
-from sparkrules.significance.measures import flag_meeting, ratio_of
 
 
 def find_basis(dataset: Dataset, options: BasisOptions, run: Run) -> Rules:

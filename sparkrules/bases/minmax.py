@@ -13,7 +13,7 @@ from sparkrules.intrinsics import lowest_one, product_reaches
 from sparkrules.lattice.level import seek
 from sparkrules.lattice.lookup import Lookup, find_itemset
 from sparkrules.lattice.trie import Trie
-from sparkrules.significance.measures import Ratio
+from sparkrules.measures.scores import Ratio
 
 _BATCH = 1 << 16
 

@@ -14,11 +14,11 @@ from sparkrules.errors import InputError, MemoryLimitError
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.ordering import sort_rows
 from sparkrules.lattice.trie import Trie
+from sparkrules.measures.scores import ratio_of
 from sparkrules.memory import Budget
 from sparkrules.options.common import RunOptions
 from sparkrules.results.result import Rules
 from sparkrules.running import Run
-from sparkrules.significance.measures import ratio_of
 
 #: The options of a basis that do not bind recovery, as they stand for the recovered rules.
 _UNFILTERED: dict[str, object] = {"basis": "all", "min_lift": None, "antecedent": [], "consequent": [], "top": "all"}

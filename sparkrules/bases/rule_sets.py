@@ -12,9 +12,9 @@ from sparkrules.bases.splits import MOST_SHARES, split_all, split_shares
 from sparkrules.counting.engine import Engine
 from sparkrules.lattice.ordering import ranks, renamed
 from sparkrules.lattice.trie import Trie
+from sparkrules.measures.scores import Ratio
 from sparkrules.results.tables import rule_table
 from sparkrules.running import Run
-from sparkrules.significance.measures import Ratio
 
 Source = Callable[[Counts], Iterator[Ids]]
 

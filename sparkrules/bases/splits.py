@@ -8,7 +8,7 @@ from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.compiling import kernel
 from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.trie import Trie, child
-from sparkrules.significance.measures import Ratio
+from sparkrules.measures.scores import Ratio
 
 _BATCH = 1 << 17
 #: Subset look-ups that make a share of the itemsets worth its own task.

@@ -17,7 +17,7 @@ from sparkrules.bases.universe import Universe
 from sparkrules.compiling import kernel
 from sparkrules.counting.engine import Candidates, Engine
 from sparkrules.counting.itemsets import count_lists
-from sparkrules.significance.measures import flag_meeting
+from sparkrules.measures.scores import flag_meeting
 
 #: The extensions that a round counts, with a prefix costing as much as `_PREFIX_COST` of them.
 _ROUND, _PREFIX_COST, _PAIR_ROUNDS = 1_000_000, 30, 20

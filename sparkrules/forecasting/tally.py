@@ -14,7 +14,7 @@ from sparkrules.compiling import kernel
 from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.trie import Trie
-from sparkrules.significance.measures import Ratio, meets, ratio_of
+from sparkrules.measures.scores import Ratio, meets, ratio_of
 
 #: What a search that picks its own threshold may reach: items, itemsets, their splits, and joins in a level.
 MOST_ITEMS, _MOST_ITEMSETS, _MOST_SPLITS, _MOST_JOINS = 2000, 100_000, 20_000_000, 2_000_000

@@ -87,13 +87,13 @@ class Rules(Result):
 
     def recommend(self, baskets: Any, **options: Any) -> "Recommendations":
         """The items that each basket lacks, each with the best rule that suggests it."""
-        from sparkrules.results.recommending import recommend
+        from sparkrules.applying.recommending import recommend
 
         return recommend(self, baskets, **options)
 
     def score(self, data: Any, **options: Any) -> "Rules":
         """The same rules, with their counts and measures on other data."""
-        from sparkrules.results.scoring import score
+        from sparkrules.applying.scoring import score
 
         return score(self, data, **options)
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 
 from sparkrules.arrays import Counts, Flags, Lists
 from sparkrules.errors import LimitError
+from sparkrules.measures.scores import measure_all
 from sparkrules.running import Run
-from sparkrules.significance.measures import measure_all
 
 
 def item_lists(names: pa.Array, lists: Lists) -> pa.ListArray:

@@ -10,8 +10,8 @@ from sparkrules.arrays import Counts, Flags, Floats, Ids
 from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import count_ones, lowest_one
 from sparkrules.lattice.level import seek
-from sparkrules.significance.fisher import ln_p
-from sparkrules.significance.measures import FISHER, Ratio, at_most, conditional_floor, meets, score, score_floor
+from sparkrules.measures.fisher import ln_p
+from sparkrules.measures.scores import FISHER, Ratio, at_most, conditional_floor, meets, score, score_floor
 from sparkrules.significance.tree import Tree, prospect_of
 
 #: What `judge` learns about a rule, as bits.

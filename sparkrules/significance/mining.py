@@ -8,12 +8,12 @@ import pyarrow as pa
 from sparkrules.arrays import Lists
 from sparkrules.counting.dataset import Dataset
 from sparkrules.lattice.ordering import ranks, renamed
+from sparkrules.measures.scores import TIE
 from sparkrules.options.commands import MineOptions
 from sparkrules.results.result import Rules
 from sparkrules.results.summary import step, summarise
 from sparkrules.results.tables import rule_table
 from sparkrules.running import Run
-from sparkrules.significance.measures import TIE
 from sparkrules.significance.problem import Problem
 from sparkrules.significance.selection import Selection, select
 

@@ -8,9 +8,9 @@ import numpy as np
 from sparkrules.arrays import Flags, Floats
 from sparkrules.counting.dataset import Dataset
 from sparkrules.errors import InputError
+from sparkrules.measures.fisher import log_factorials
+from sparkrules.measures.scores import FISHER, Ratio, ratio_of
 from sparkrules.options.commands import MEASURES, MineOptions, limit_of
-from sparkrules.significance.fisher import log_factorials
-from sparkrules.significance.measures import FISHER, Ratio, ratio_of
 
 #: A rule's subsets are named by the bits of one integer. A longer rule has over a billion, all held in memory.
 LONGEST = 30

@@ -10,7 +10,7 @@ from sparkrules.arrays import Counts, Flags, Floats, Ids, even_cuts, offsets_of
 from sparkrules.compiling import kernel
 from sparkrules.counting.engine import Engine
 from sparkrules.intrinsics import lowest_one
-from sparkrules.significance.measures import at_most, score
+from sparkrules.measures.scores import at_most, score
 from sparkrules.significance.tree import Found, Tree, prospect_of
 
 #: Subset look-ups that make a group worth its own task.

@@ -16,10 +16,10 @@ from sparkrules.counting.engine import Candidates, Pairs, Recoding
 from sparkrules.counting.itemsets import rarest_first
 from sparkrules.lattice.join import grow, join, join_pairs
 from sparkrules.lattice.level import Level, both_ways
+from sparkrules.measures.scores import loosened
 from sparkrules.running import Run
 from sparkrules.significance import bounds
 from sparkrules.significance.bounds import CANDIDATE, FOUND, LIVE, NEVER, SURE, Criteria
-from sparkrules.significance.measures import loosened
 from sparkrules.significance.problem import Problem
 from sparkrules.significance.tree import Found, Tree
 
@@ -29,6 +29,7 @@ _ROUND, _COSTLY_ROUND = 1 << 19, 1 << 23
 _SCOUTED_ITEMS = 500
 #: A found rule ends as a row of the result, with copies on the way.
 _RULE_BYTES = 400
+#: So many promising antecedents at the length limit are taken to mean that longer rules may exist.
 _PLENTY = 20_000
 
 
@@ -51,6 +52,8 @@ class Search:
         self._rules = 0
         self._sure_scores: Floats = np.empty(0)
         self._redundant_scores: list[Floats] = []
+        #: The tree's node for the first antecedent of the newest level.
+        self._first_node = 0
         self._choose_items()
         if pool and len(self.items) > 2 * _SCOUTED_ITEMS:
             self._scout()
@@ -141,7 +144,7 @@ class Search:
     def _search_level(self, rounds: Iterator[tuple[list[Proposal], float]]) -> Level | None:
         """Judges every round, and adds what stays live to the tree."""
         grown: list[tuple[Level, Tree]] = []
-        purpose, held = f"Searching antecedents of {self.length} items", 0
+        purpose, held, earlier = f"Searching antecedents of {self.length} items", 0, self._rules * _RULE_BYTES
         for proposals, done in rounds:
             for nodes, branch, found, redundant in self._judge(proposals):
                 branch.rule[branch.rule >= 0] += self._rules
@@ -151,7 +154,7 @@ class Search:
                 self._tighten(found.scores[found.sure])
                 grown.append((nodes, branch))
                 held += nodes.nbytes + branch.nbytes + found.size * _RULE_BYTES
-            self.run.budget.require(self.tree.nbytes + held, purpose)
+            self.run.budget.require(self.tree.nbytes + earlier + held, purpose)
             if not self.pool:
                 self.run.budget.foresee(2 * held, done, purpose)
             self.run.progress(f"Level {self.length}", int(1000 * done), 1000)
@@ -179,7 +182,7 @@ class Search:
 
     def _first_proposals(self) -> Iterator[tuple[list[Proposal], float]]:
         """Single items, whose rules the pair counts settle."""
-        self._first_node, fewest = 0, int(self._least.min())
+        fewest = int(self._least.min())
         self._pairs: Pairs = self.engine.pairs(1 if self.problem.negative else fewest)
         self.counted += len(self.items) + len(self._pairs.counts)
         pairs, counts = both_ways(self._pairs, self.run.budget), self.totals[::2]

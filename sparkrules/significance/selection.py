@@ -7,8 +7,8 @@ import numpy as np
 
 from sparkrules.arrays import Flags, Floats
 from sparkrules.errors import MemoryLimitError
+from sparkrules.measures.scores import loosened
 from sparkrules.running import Run, log
-from sparkrules.significance.measures import loosened
 from sparkrules.significance.problem import Problem
 from sparkrules.significance.redundancy import Comparison, drop_generalisations, drop_specialisations
 from sparkrules.significance.search import Search

@@ -6,9 +6,9 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
+from sparkrules.applying.rule_index import Matches, RuleIndex
 from sparkrules.arrays import Ids, Lists
 from sparkrules.counting.dataset import Dataset
-from sparkrules.results.rule_index import Matches, RuleIndex
 from sparkrules.running import Run
 from sparkrules.spark.dataset import SparkDataset
 

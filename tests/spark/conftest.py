@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from sparkrules.errors import InputError
 from sparkrules.opening import spark_session
 from sparkrules.options.common import InputOptions
 from sparkrules.running import Run
@@ -19,10 +18,7 @@ def pytest_collection_modifyitems(items):
 def spark():
     """One session for all tests, started as the command starts it."""
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    try:
-        session = spark_session(None, InputOptions(master="local[2]"), Run(memory=2 << 30))
-    except InputError as error:
-        pytest.fail(f"{error} To leave these tests out, run pytest -m 'not spark'.", pytrace=False)
+    session = spark_session(None, InputOptions(master="local[2]"), Run(memory=2 << 30))
     session.conf.set("spark.sql.shuffle.partitions", "4")
     return session
 

@@ -13,12 +13,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import ArrayType, DoubleType, LongType, StructField, StructType
 
 import sparkrules
+from sparkrules.applying.rule_index import RuleIndex
 from sparkrules.arrays import Counts, Ids, Lists
 from sparkrules.lattice.lookup import index_itemsets
 from sparkrules.opening import nearest
 from sparkrules.options.common import RuleOptions, RunOptions, SupportOptions
 from sparkrules.reading.names import list_offsets
-from sparkrules.results.rule_index import RuleIndex
 from sparkrules.results.tables import item_lists
 from sparkrules.running import Run
 from sparkrules.spark.encoding import encode

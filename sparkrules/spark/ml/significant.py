@@ -11,11 +11,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import ArrayType, LongType, StringType
 
 import sparkrules
+from sparkrules.applying.rule_index import RuleIndex
 from sparkrules.options.commands import MineOptions, RecommendOptions
 from sparkrules.options.common import InputOptions
 from sparkrules.results.exporting import plain_schema
 from sparkrules.results.result import Rules
-from sparkrules.results.rule_index import RuleIndex
 from sparkrules.spark.frames import to_spark
 from sparkrules.spark.ml.parameters import BasketParams, camel_case, option_parameters, parameter
 from sparkrules.spark.ml.predicting import items_type, names_type, with_predictions

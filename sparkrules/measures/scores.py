@@ -8,9 +8,9 @@ import numpy as np
 from sparkrules.arrays import Counts, Flags, Floats, as_counts, equal_cuts
 from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import product_gap, product_reaches
+from sparkrules.measures.fisher import ln_p, ln_p_floor, perfect_floor
 from sparkrules.options.commands import MEASURES
 from sparkrules.running import Run
-from sparkrules.significance.fisher import ln_p, ln_p_floor, perfect_floor
 
 FISHER, CONFIDENCE, LIFT, LEVERAGE, CHI2 = range(len(MEASURES))
 TIE = 1e-9

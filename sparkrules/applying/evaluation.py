@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
+from sparkrules.applying.scoring import score_dataset
 from sparkrules.counting.dataset import Dataset
 from sparkrules.errors import InputError, LimitError
 from sparkrules.opening import opened
 from sparkrules.options.commands import REDUNDANCY_MODES, EvaluateOptions
 from sparkrules.results.result import Evaluation, Rules
-from sparkrules.results.scoring import score_dataset
 from sparkrules.results.summary import summarise
 from sparkrules.running import Run, log
 from sparkrules.significance.mining import mine_dataset

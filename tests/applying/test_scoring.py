@@ -6,7 +6,7 @@ from scipy.stats import hypergeom
 
 import sparkrules as sr
 from sparkrules.results.result import Rules
-from tests.results.matching import edges_of, random_rules, with_ancestors
+from tests.applying.matching import edges_of, random_rules, with_ancestors
 
 
 def recounted(rule, baskets):

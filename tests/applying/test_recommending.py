@@ -7,7 +7,7 @@ import pytest
 
 import sparkrules as sr
 from sparkrules.results.result import Rules
-from tests.results.matching import best_offers, edges_of, random_rules
+from tests.applying.matching import best_offers, edges_of, random_rules
 
 SHOP = [["bread", "butter"]] * 30 + [["tea", "milk"]] * 30 + [["bread", "butter", "jam"]] * 20 + [["tea"]] * 20
 

@@ -4,9 +4,9 @@ from random import Random
 import pyarrow as pa
 import pytest
 
-from sparkrules.results import rule_index
-from sparkrules.results.rule_index import RuleIndex
-from tests.results.matching import best_offers, edges_of, random_rules
+from sparkrules.applying import rule_index
+from sparkrules.applying.rule_index import RuleIndex
+from tests.applying.matching import best_offers, edges_of, random_rules
 
 
 def matched(index, baskets, limit=None):

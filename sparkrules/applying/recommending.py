@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sparkrules.applying.rule_index import Matches, RuleIndex
 from sparkrules.arrays import Lists, even_cuts
 from sparkrules.counting.embedded import Transactions
 from sparkrules.opening import opened_like
 from sparkrules.options.commands import RecommendOptions
 from sparkrules.results.result import Recommendations, Rules
-from sparkrules.results.rule_index import Matches, RuleIndex
 from sparkrules.results.summary import summarise
 from sparkrules.running import Run
 

@@ -6,8 +6,8 @@ import mpmath
 import numpy as np
 import pytest
 
+from sparkrules.measures.scores import measure_all
 from sparkrules.running import Run
-from sparkrules.significance.measures import measure_all
 
 
 def ln_p(rows, left, right, both):

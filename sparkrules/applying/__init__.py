@@ -1,0 +1,1 @@
+"""Rules at work on other rows: recommending, scoring and hold-out evaluation."""
