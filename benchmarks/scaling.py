@@ -4,38 +4,43 @@ import sparkrules as sr
 from benchmarks.harness import Job, integer_baskets, measure, print_table
 from benchmarks.peers import warm_up
 
-#: A basis, a data set, a confidence, and two minimum counts of which the second gives about ten times the rules.
+CONFIDENCES = {"chess": 0.8, "t10": 0.5}
+#: A basis, a data set, and two minimum counts of which the second gives about ten times the rules.
 CASES = [
-    ("all", "chess", 0.8, 2640, 2380),
-    ("min-max", "chess", 0.8, 2560, 2220),
-    ("reliable", "chess", 0.8, 2400, 1830),
-    ("all", "t10", 0.5, 150, 12),
-    ("min-max", "t10", 0.5, 230, 9),
-    ("reliable", "t10", 0.5, 235, 9),
+    ("all", "chess", 2640, 2380),
+    ("min-max", "chess", 2560, 2220),
+    ("reliable", "chess", 2400, 1830),
+    ("all", "t10", 150, 12),
+    ("min-max", "t10", 230, 9),
+    ("reliable", "t10", 235, 9),
 ]
 
 
 def main():
-    header = ["basis", "data", "rules", "time", "more rules", "time", "× rules", "× itemsets counted", "× time"]
-    print_table("Bases at two sizes", header, (row(*case) for case in CASES))
+    header = ["basis", "data", "rules", "time", "more rules", "time", "× rules", "× compared", "× itemsets", "× time"]
+    rows = (row(basis, name, (high, 1), (high, 10)) for basis, name, high, _ in CASES)
+    print_table("Ten copies of the data, each with items of its own", header, rows)
+    rows = (row(basis, name, (high, 1), (low, 1)) for basis, name, high, low in CASES)
+    print_table("A lower minimum count", header, rows)
 
 
-def row(basis, name, confidence, *min_counts):
-    small, large = (measure(job, basis, name, confidence, min_count) for min_count in min_counts)
-    growth = (
-        after / before
-        for before, after in zip((*small.answer, small.seconds), (*large.answer, large.seconds), strict=True)
-    )
-    return basis, name, small.answer[0], small.time, large.answer[0], large.time, *(f"{each:.1f}" for each in growth)
+def row(basis, name, *sizes):
+    small, large = (measure(job, basis, name, *size) for size in sizes)
+    pairs = zip((*small.answer, small.seconds), (*large.answer, large.seconds), strict=True)
+    growth = (f"{after / before:,.1f}" for before, after in pairs)
+    return basis, name, small.answer[0], small.time, large.answer[0], large.time, *growth
 
 
-def job(basis, name, confidence, min_count):
-    data = sr.read(integer_baskets(name))
+def job(basis, name, min_count, copies):
+    baskets = integer_baskets(name)
+    data = sr.read([[1000 * copy + item for item in basket] for copy in range(copies) for basket in baskets])
     warm_up()
-    return Job(
-        lambda: sr.basis(data, basis=basis, min_count=min_count, min_confidence=confidence),
-        lambda rules: (len(rules), rules.summary["itemsets_counted"]),
-    )
+
+    def sizes(rules):
+        compared = len(rules) + sum(step["removed"] for step in rules.summary["steps"])
+        return len(rules), compared, rules.summary["itemsets_counted"]
+
+    return Job(lambda: sr.basis(data, basis=basis, min_count=min_count, min_confidence=CONFIDENCES[name]), sizes)
 
 
 if __name__ == "__main__":

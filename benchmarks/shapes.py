@@ -66,5 +66,5 @@ SHAPES = {
     "5 baskets of 10,000": ("giants.dat", skewed(50_000, 20_000, 6, giants=5), 20),
     "200 rows × 2,000 columns": ("wide.dat", wide, 24),
     "equal and constant columns": ("repeated.dat", repeated, 12_000),
-    "a million rules": ("rules.dat", quest(size=12, pattern_size=5, rows=50_000, patterns=400, seed=11), 80),
+    "a million rules": ("rules.dat", quest(size=12, pattern_size=5, rows=50_000, patterns=400, seed=11), 40),
 }
