@@ -18,7 +18,7 @@ import psutil
 #: The public data sets and the generator, in a folder beside the checkout unless SPARKRULES_SHARED names another.
 SHARED = Path(os.environ.get("SPARKRULES_SHARED") or Path(__file__).resolve().parents[2] / "shared")
 #: After this many seconds of runs, a job is not repeated.
-_ENOUGH_SECONDS = 10
+_ENOUGH_SECONDS = 5
 
 
 class Job(NamedTuple):

@@ -46,7 +46,7 @@ def main():
 
 
 def classic_row(name):
-    ours, peer = measure(our_rules, name, {"redundancy": "classic"}), measure(kingfisher, name, repeats=3, timeout=60)
+    ours, peer = measure(our_rules, name, {"redundancy": "classic"}), measure(kingfisher, name, repeats=3, timeout=45)
     if peer.seconds is not None and not agree(ours.answer, peer.answer):
         sys.exit(f"The rules differ on {name}: {ours.answer} and {peer.answer}")
     return name, ours.time, ours.memory, peer.time, peer.memory, speedup(ours, peer)
@@ -63,7 +63,7 @@ def itemsets_row(name, kind, ratios):
     peers: dict[str, Measured] = {}
     for peer in ITEMSET_PEERS[kind]:
         library, method = peer.split()
-        peers[peer] = measure({"pyfim": pyfim, "rusket": rusket}[library], name, kind, method, repeats=15, timeout=30)
+        peers[peer] = measure({"pyfim": pyfim, "rusket": rusket}[library], name, kind, method, repeats=15, timeout=15)
     require_equal(f"{kind} itemsets of {name}", ours, *peers.values())
     fastest = min(peers, key=lambda peer: peers[peer].seconds or np.inf)
     peer = peers[fastest]

@@ -66,14 +66,14 @@ def itemsets_job(ours, name, rows, count, warm):
         return digest(estimator(ours, (count - 0.5) / rows).fit(frame).freqItemsets, "items", "freq")
 
     for _ in range(3 * warm):
-        fit(frame, 2 * count if name == "t10" else 2.5 * count, len(table))
+        fit(frame, 2 * count if name == "t10" else 12 * count, len(table))
     return Job(lambda: fit(frame, count, len(table)), tuple)
 
 
 def itemsets(small):
     def row(name, rows, count, warm):
         ours, mllib = (
-            measure(itemsets_job, side, name, rows, count, warm, repeats=3 if warm else 1, timeout=200)
+            measure(itemsets_job, side, name, rows, count, warm, repeats=3 if warm else 1, timeout=100)
             for side in (True, False)
         )
         require_equal(name, ours, mllib)
