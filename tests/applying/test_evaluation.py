@@ -3,10 +3,10 @@ from random import Random
 import numpy as np
 import pytest
 from scipy import stats
-from tests.results.test_scoring import planted
 
 import sparkrules as sr
 from sparkrules.options.commands import REDUNDANCY_MODES
+from tests.applying.test_scoring import planted
 
 BASKETS = planted(0, rows=600)
 #: Mean rule counts over ten half-and-half splits, from Petersen, Poon, Poon and Loy (2017).

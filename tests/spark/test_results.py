@@ -1,10 +1,10 @@
 """Scoring, recommending and evaluating give the embedded engine's tables."""
 
 import pytest
-from tests.results.test_evaluation import without_times
-from tests.results.test_scoring import planted
 
 import sparkrules as sr
+from tests.applying.test_evaluation import without_times
+from tests.applying.test_scoring import planted
 
 TAXONOMY = {"a": "outer", "b": "outer", "c": "inner", "inner": "outer"}
 
