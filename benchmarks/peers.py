@@ -118,7 +118,7 @@ def kingfisher(name):
 
 
 def agree(ours, theirs):
-    """The peer also lists rules that a shorter one of its list makes redundant. The rest must be the start of ours."""
+    """The peer lists redundant rules, and omits some that tie. Its others must be ours, and show all our scores."""
     worst = max(theirs.values()) - 1e-6
     theirs = {
         (items, consequent): score
@@ -126,8 +126,8 @@ def agree(ours, theirs):
         if score < worst
         and not any(z == consequent and x < items and m <= score + 1e-6 for (x, z), m in theirs.items())
     }
-    ours = {rule: score for rule, score in ours.items() if score < worst}
-    return ours.keys() == theirs.keys() and all(abs(ours[rule] - theirs[rule]) < 1e-6 for rule in ours)
+    same_scores = all(np.isclose(score, list(theirs.values())).any() for score in ours.values() if score < worst)
+    return same_scores and all(np.isclose(ours.get(rule, 0), score) for rule, score in theirs.items())
 
 
 def scores_of(rules):
