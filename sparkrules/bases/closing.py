@@ -83,6 +83,8 @@ def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[
 def _questions(search: FrequentSearch, pairs: Pairs, maximal: bool) -> Iterator[list[tuple[Level, Candidates]]]:
     """Rounds of generators, each with the items that could extend it: partners of its rarest item."""
     run, partners = search.run, pairs.partners.lengths
+    # Small rounds stay in the cache, but each reads the rows again.
+    costly = search.universe.engine.lookahead or search.universe.counts.sum() > ROUND
 
     def ask(job: tuple[Level, int]) -> tuple[Level, Candidates]:
         level, most = job
@@ -96,7 +98,7 @@ def _questions(search: FrequentSearch, pairs: Pairs, maximal: bool) -> Iterator[
     jobs, waiting, limit = (
         [],
         0,
-        min(2 * ROUND if search.universe.engine.lookahead else ROUND // 2, run.budget.limit // 100),
+        min(2 * ROUND if costly else ROUND // 2, run.budget.limit // 100),
     )
     for level in search.levels:
         work = offsets_of(partners[level.items[:, 0]])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Ids, Lists, as_counts, as_ids, even_cuts, offsets_of
+from sparkrules.arrays import Counts, Ids, Lists, as_counts, as_ids, even_cuts, offsets_of, spans
 from sparkrules.counting.engine import Candidates, Pairs, Recoding
 from sparkrules.counting.index import Index, build_index, take_census
 from sparkrules.counting.kernels import TILE_WORDS, Scratch, count_candidates, count_pairs
@@ -53,6 +53,24 @@ class Block:
         return self.count_all([candidates])[0]
 
     def count_all(self, batches: Sequence[Candidates]) -> list[Counts]:
+        index, sizes = self._index, [batch.size for batch in batches]
+        lengths, kinds = {batch.prefixes.shape[1] for batch in batches}, {batch.misses for batch in batches}
+        sparse = 10 * index.first_dense > 9 * self._recoding.items and 2 * sum(sizes) < len(index.row_items)
+        if not (sparse and len(lengths) > 1 and len(kinds) == 1):
+            return self._count(batches)
+        # With no bitmaps, reading an item's rows is the cost. As one batch, all lengths share that reading.
+        columns = np.arange(max(lengths))
+        prefixes = np.concatenate([batch.prefixes.take(columns, axis=1, mode="clip") for batch in batches])
+        extensions, order = (
+            Lists.concatenate([batch.extensions for batch in batches]),
+            np.argsort(prefixes[:, 0], kind="stable"),
+        )
+        answers = np.empty(sum(sizes), np.int64)
+        merged = Candidates(prefixes[order], extensions.take(order), *kinds)
+        (answers[spans(extensions.offsets[order], extensions.lengths[order])],) = self._count([merged])
+        return np.split(answers, np.cumsum(sizes)[:-1])
+
+    def _count(self, batches: Sequence[Candidates]) -> list[Counts]:
         index, items = self._index, self._recoding.items
         answers = [np.zeros(batch.size, np.int64) for batch in batches]
         total = sum(batch.size for batch in batches)

@@ -56,6 +56,19 @@ def test_counts_and_misses(shape, length, among):
     assert (block.count(candidates._replace(misses=True)) == 0).tolist() == [column.all() for column in cells]
 
 
+@pytest.mark.parametrize("misses", [False, True])
+def test_sparse_batches_of_several_lengths(misses):
+    rng = np.random.default_rng(4)
+    matrix = np.zeros((6000, 400), bool)
+    matrix[np.arange(6000)[:, None], 4 * rng.integers(0, 100, (6000, 1)) + np.arange(4)] = rng.random((6000, 4)) < 0.2
+    starts = 4 * np.arange(100, dtype=np.int32)[:, None]
+    rest = [(starts + np.arange(length, dtype=np.int32), starts + np.arange(length, 4)) for length in (3, 1, 2)]
+    answers = block_of(matrix).count_all([Candidates(left, Lists.from_matrix(right), misses) for left, right in rest])
+    for (left, right), answer in zip(rest, answers, strict=True):
+        cells = [matrix[matrix[:, x].all(axis=1), item] for x, items in zip(left, right, strict=True) for item in items]
+        assert answer.tolist() == [int(not column.all()) if misses else column.sum() for column in cells]
+
+
 def test_a_recoding_merges_and_drops_items():
     recoding = Recoding(Lists.from_lists([[0, 2], [1, 2], []]), 3)
     block = Block(Lists.from_lists([[1, 0], [2], [], [1]]), recoding, Run(1))
