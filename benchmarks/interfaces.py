@@ -1,6 +1,7 @@
 """Every command through every interface, from a file to a written result, on inputs that nothing was tuned to."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -74,6 +75,7 @@ def all_commands(path, min_count, interface):
     if running:
         from pyspark.sql import SparkSession
 
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         settings = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false", "spark.driver.memory": "4g"}
         session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
         session.sparkContext.setLogLevel("ERROR")
