@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, arrays pass between functions with no reference counting.
 _SETTINGS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER_SETTINGS: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -30,14 +31,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels and other helpers call."""
-    settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True}
-    return cast(Function, njit(**settings)(function))
+    return cast(Function, njit(**_HELPER_SETTINGS)(function))
 
 
 def inlined(function: Function) -> Function:
     """A helper for inner loops, where passing its arrays would cost more than its work."""
-    settings: dict[str, Any] = {**_SETTINGS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, njit(**settings)(function))
+    return cast(Function, njit(forceinline=True, **_HELPER_SETTINGS)(function))
 
 
 class _KernelCache(FunctionCache):

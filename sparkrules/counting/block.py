@@ -59,12 +59,11 @@ class Block:
         if not (sparse and len(lengths) > 1 and len(kinds) == 1):
             return self._count(batches)
         # With no bitmaps, reading an item's rows is the cost. As one batch, all lengths share that reading.
+        # A short prefix repeats its last item, which changes no count.
         columns = np.arange(max(lengths))
         prefixes = np.concatenate([batch.prefixes.take(columns, axis=1, mode="clip") for batch in batches])
-        extensions, order = (
-            Lists.concatenate([batch.extensions for batch in batches]),
-            np.argsort(prefixes[:, 0], kind="stable"),
-        )
+        extensions = Lists.concatenate([batch.extensions for batch in batches])
+        order = np.argsort(prefixes[:, 0], kind="stable")
         answers = np.empty(sum(sizes), np.int64)
         merged = Candidates(prefixes[order], extensions.take(order), *kinds)
         (answers[spans(extensions.offsets[order], extensions.lengths[order])],) = self._count([merged])
