@@ -126,3 +126,14 @@ def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
 def equal_cuts(size: int, parts: int) -> list[tuple[int, int]]:
     """At most `parts` non-empty ranges of about one length."""
     return list(pairwise(sorted({size * part // parts for part in range(parts + 1)})))
+
+
+def lineages_of(parents: Ids) -> Lists:
+    """For each node of a forest, itself and then its ancestors. A root's parent is −1."""
+    items = np.arange(len(parents), dtype=np.int32)
+    owners, reached = [items], [items]
+    while (above := parents[reached[-1]] >= 0).any():
+        owners.append(owners[-1][above])
+        reached.append(parents[reached[-1][above]])
+    owner = np.concatenate(owners)
+    return Lists.of(offsets_of(np.bincount(owner)), np.concatenate(reached)[np.argsort(owner, kind="stable")])

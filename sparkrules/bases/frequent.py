@@ -5,8 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Flags, Ids, as_ids
-from sparkrules.bases.universe import Universe, lineages_of
+from sparkrules.arrays import Counts, Flags, Ids, as_ids, lineages_of
+from sparkrules.bases.universe import Universe
 from sparkrules.counting.engine import Pairs
 from sparkrules.lattice.join import Joined, grow, join, join_pairs
 from sparkrules.lattice.level import Level
@@ -89,7 +89,7 @@ class FrequentSearch:
         depths = universe.levels[items]
         allowed = level.counts >= universe.minimums[items[np.arange(level.size), depths.argmax(axis=1)]]
         if level.length == 2:
-            lineages = lineages_of(np.arange(len(universe.ids), dtype=np.int32), universe.parents)
+            lineages = lineages_of(universe.parents)
             own = lineages.owners().astype(np.int64)
             related = np.minimum(own, lineages.values) << 32 | np.maximum(own, lineages.values)
             allowed &= ~np.isin(items[:, 0].astype(np.int64) << 32 | items[:, 1], related)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Flags, Ids, Lists, as_counts, as_ids
+from sparkrules.arrays import Counts, Flags, Ids, as_counts, as_ids, lineages_of
 from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.engine import Engine, Recoding
 from sparkrules.counting.itemsets import rarest_first
@@ -45,7 +45,7 @@ class Universe:
         allowed[vocabulary.find(exclude, "--exclude")] = False
         allowed = _with_ancestors(allowed, parents, levels)
         if taxonomy:
-            lineages = lineages_of(taxonomy.item_ids, parents)
+            lineages = lineages_of(parents).take(taxonomy.item_ids)
             recoding = Recoding(lineages.keep(allowed[taxonomy.item_ids][lineages.owners()]), size)
             counts = dataset.engine(recoding, run).item_counts()
         else:
@@ -71,15 +71,6 @@ class Universe:
         unnamed = self.taxonomy.unnamed
         notes = [f"The taxonomy lacks {unnamed:,} of the data's items, which count as top-level."] if unnamed else []
         return {"taxonomy": {"levels": int(self.taxonomy.levels.max()), "unnamed_items": unnamed}, "notes": notes}
-
-
-def lineages_of(items: Ids, parents: Ids) -> Lists:
-    """For each item, itself and then its ancestors."""
-    columns = [items]
-    while (columns[-1] >= 0).any():
-        columns.append(np.where(columns[-1] >= 0, parents[columns[-1]], -1))
-    lineages = Lists.from_matrix(np.column_stack(columns))
-    return lineages.keep(lineages.values >= 0)
 
 
 def _with_ancestors(holds: Flags, parents: Ids, levels: Ids) -> Flags:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.arrays import Ids, Lists, offsets_of
+from sparkrules.arrays import Ids, Lists, lineages_of, offsets_of
 from sparkrules.vocabulary import Vocabulary
 
 
@@ -30,13 +30,7 @@ def lineages(vocabulary: Vocabulary, taxonomy: pa.Table | None) -> Lists:
     parents = np.full(len(vocabulary), -1, np.int32)
     if taxonomy is not None:
         parents[_ids(taxonomy["child"], vocabulary)] = _ids(taxonomy["parent"], vocabulary)
-    items = np.arange(len(vocabulary), dtype=np.int32)
-    owners, reached = [items], [items]
-    while (above := parents[reached[-1]] >= 0).any():
-        owners.append(owners[-1][above])
-        reached.append(parents[reached[-1][above]])
-    owner = np.concatenate(owners)
-    return Lists.of(offsets_of(np.bincount(owner)), np.concatenate(reached)[np.argsort(owner, kind="stable")])
+    return lineages_of(parents)
 
 
 _LIST_TYPES = (pa.ListType, pa.LargeListType)
