@@ -33,14 +33,24 @@ def prefetch(context: Any, array: Any, position: Any) -> Any:
     """Starts to load `array[position]` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        address, hints = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), (0, 3, 1)
+        address, hints = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t), (0, 3, 1)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * len(hints)])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, *map(cgutils.int32_t, hints)])
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit
+
+
+@intrinsic
+def set_bits(context: Any, words: Any, position: Any, bits: Any) -> Any:
+    """`words.flat[position] |= bits`, safely while other threads do the same."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.atomic_rmw("or", _address(context, builder, signature, values), values[2], "monotonic")
+        return context.get_dummy_value()
+
+    return types.none(words, types.int64, types.uint64), emit
 
 
 @intrinsic
@@ -68,6 +78,11 @@ def product_reaches(context: Any, first: Any, second: Any) -> Any:
         return builder.icmp_signed(">=", *sides)
 
     return types.boolean(factors, factors), emit
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Of the element that the first two arguments name: a contiguous array and a position."""
+    return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
 
 
 def _product(builder: Any, factors: Any, bits: int) -> Any:

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.arrays import Counts, Flags, Ids, Lists, even_cuts, offsets_of
+from sparkrules.arrays import Counts, Flags, Ids, Lists, Words, even_cuts, offsets_of
 from sparkrules.bases.frequent import FrequentSearch
-from sparkrules.compiling import kernel
-from sparkrules.counting.engine import Candidates, Pairs
+from sparkrules.bases.generators import CERTAIN, POSSIBLE, Bits
+from sparkrules.compiling import inlined, kernel
+from sparkrules.counting.engine import Candidates
+from sparkrules.intrinsics import lowest_one
 from sparkrules.lattice.join import ROUND
 from sparkrules.lattice.level import Level, both_ways
 from sparkrules.lattice.lookup import index_itemsets
@@ -49,90 +51,121 @@ def flag_kind(levels: Sequence[Level], kind: str) -> list[Flags]:
     return flags
 
 
-def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[Counted, Counts]:
-    """The closure of each generator that `search` found, and where each different closed, or maximal, itemset is."""
-    run, parts, held = search.run, list[Counted](), 0
-    for batches in _questions(search, both_ways(search.pairs, run.budget), maximal):
-        answers = search.universe.engine.count([candidates for _, candidates in batches])
+class Closures(NamedTuple):
+    #: The closure of each generator that was asked about, level by level.
+    each: Counted
+    #: Where each different one is.
+    different: Counts
 
-        def close(job: tuple[tuple[Level, Candidates], Counts]) -> Counted:
-            (level, candidates), answer = job
-            offsets, items = np.zeros(level.size + 1, np.int64), np.empty(level.items.size + len(answer), np.int32)
-            _close(
-                level.items,
-                level.counts,
-                *candidates.extensions,
-                answer,
-                search.min_count if maximal else 0,
-                offsets,
-                items,
-            )
-            return Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
 
+class _Asked(NamedTuple):
+    generators: Level
+    hints: Words
+    questions: Candidates
+
+
+def close_generators(search: FrequentSearch, *, maximal: bool = False) -> Closures:
+    """The closed, or the maximal, itemsets, from the generators that `search` found."""
+    run, levels, hints, parts, held = search.run, search.levels, search.hints, list[Counted](), 0
+    if maximal:
+        # What is left may still be extended by any item, whatever the hints say.
+        flags, anything = flag_kind(levels, "maximal"), np.array([~uint64(0), uint64(0)])
+        levels = [level.keep(kept) for level, kept in zip(levels, flags, strict=True)]
+        hints = [own[kept] | anything for own, kept in zip(hints, flags, strict=True)]
+    alone = len(search.bits.of_item) - search.bits.first_alone
+
+    def close(job: tuple[_Asked, Counts]) -> Counted:
+        (level, own, questions), answers = job
+        offsets = np.zeros(level.size + 1, np.int64)
+        items = np.empty(level.size * (level.length + alone) + len(answers), np.int32)
+        extending = search.min_count if maximal else 0
+        _close(level.items, level.counts, own, search.bits, *questions.extensions, answers, extending, offsets, items)
+        return Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
+
+    for batches in _questions(search, levels, hints, maximal):
+        answers = search.universe.engine.count([batch.questions for batch in batches])
         parts += run.map(close, list(zip(batches, answers, strict=True)))
         held += sum(part.itemsets.nbytes for part in parts[-len(batches) :])
         run.budget.require(3 * held, "Closing the generators")
     closures = Counted.concatenate(parts)
-    growth = closures.itemsets.lengths - np.repeat(*np.array([(level.length, level.size) for level in search.levels]).T)
+    growth = closures.itemsets.lengths - np.repeat(*np.array([(level.length, level.size) for level in levels]).T)
     # A generator that is closed is the only one with that closure.
     different, grown = growth == 0, np.flatnonzero(growth > 0)
     different[grown] = index_itemsets(closures.itemsets, grown)[1] == grown
-    return closures, np.flatnonzero(different)
+    return Closures(closures, np.flatnonzero(different))
 
 
-def _questions(search: FrequentSearch, pairs: Pairs, maximal: bool) -> Iterator[list[tuple[Level, Candidates]]]:
-    """Rounds of generators, each with the items that could extend it: partners of its rarest item."""
-    run, partners = search.run, pairs.partners.lengths
-    # Small rounds stay in the cache, but each reads the rows again.
-    costly = search.universe.engine.lookahead or search.universe.counts.sum() > ROUND
+def _questions(
+    search: FrequentSearch, levels: Sequence[Level], hints: Sequence[Words], maximal: bool
+) -> Iterator[list[_Asked]]:
+    """Rounds of generators, each with the partners of its rarest item that its hints leave open."""
+    run, pairs = search.run, both_ways(search.pairs, search.run.budget)
+    partners = pairs.partners.lengths
 
-    def ask(job: tuple[Level, int]) -> tuple[Level, Candidates]:
-        level, most = job
+    def ask(job: tuple[Level, Words, int]) -> _Asked:
+        level, own, most = job
         offsets, items = np.zeros(level.size + 1, np.int64), np.empty(most + 1, np.int32)
         needed = np.full(level.size, search.min_count) if maximal else level.counts
-        _extensions(
-            level.items, needed, *pairs.partners, pairs.counts, np.zeros(len(partners), np.bool_), offsets, items
-        )
-        return level, Candidates(level.items, Lists(offsets, items[: offsets[-1]]), misses=not maximal)
+        scratch = np.zeros(len(partners), np.bool_), np.empty(65, np.int64)
+        _extensions(level.items, needed, own, search.bits, *pairs.partners, pairs.counts, *scratch, offsets, items)
+        extensions = Lists(offsets, items[: offsets[-1]].copy())
+        return _Asked(level, own, Candidates(level.items, extensions, misses=not maximal))
 
-    jobs, waiting, limit = (
-        [],
-        0,
-        min(2 * ROUND if costly else ROUND // 2, run.budget.limit // 100),
-    )
-    for level in search.levels:
-        work = offsets_of(partners[level.items[:, 0]])
-        for start, stop in even_cuts(
-            work, max(int(work[-1]) * 4 // limit, min(run.threads, run.parts(work[-1], 50_000)))
-        ):
-            jobs.append((level.part(start, stop), int(work[stop] - work[start])))
-            waiting += jobs[-1][1]
-            if waiting > limit:
-                yield run.map(ask, jobs)
-                jobs, waiting = [], 0
-    if jobs:
-        yield run.map(ask, jobs)
+    limit, jobs = min(ROUND, run.budget.limit // 100), []
+    for level, own in zip(levels, hints, strict=True):
+        work = offsets_of(64 + partners[level.items[:, 0]])
+        parts = max(int(work[-1]) // limit, min(run.threads, run.parts(work[-1], 200_000)))
+        jobs += [
+            (level.part(start, stop), own[start:stop], int(work[stop] - work[start]))
+            for start, stop in even_cuts(work, parts)
+        ]
+    waiting: list[_Asked] = []
+    for start, stop in even_cuts(work := offsets_of([job[2] for job in jobs]), int(work[-1]) // (4 * limit)):
+        waiting += run.map(ask, jobs[start:stop])
+        if stop == len(jobs) or sum(batch.questions.size + batch.generators.items.size for batch in waiting) > limit:
+            yield waiting
+            waiting = []
+
+
+@inlined
+def _certain(hints: Words, node: int, bits: Bits) -> np.uint64:
+    """The bits that each stand for one item, which the generator is known to imply."""
+    alone = len(bits.of_item) - bits.first_alone
+    return hints[node, CERTAIN] & ~uint64(0) << uint64(64 - alone) if alone else uint64(0)
 
 
 @kernel
 def _extensions(
     generators: Ids,
     needed: Counts,
+    hints: Words,
+    bits: Bits,
     starts: Counts,
     partners: Ids,
     counts: Counts,
     held: Flags,
+    bounds: Counts,
     offsets: Counts,
     items: Ids,
 ) -> None:
-    found = 0
+    """`bounds` has where each bit begins among the partners of the item `rarest`."""
+    found, rarest = 0, -1
     for node in range(len(generators)):
         generator, least = generators[node], needed[node]
+        open_bits = (hints[node, POSSIBLE] | hints[node, CERTAIN]) & ~_certain(hints, node, bits)
+        if open_bits and generator[0] != rarest:
+            rarest, at = generator[0], starts[generator[0]]
+            for bit in range(65):
+                while at < starts[rarest + 1] and bits.of_item[uint64(partners[at])] < bit:
+                    at += 1
+                bounds[bit] = at
         for item in generator:
             held[uint64(item)] = True
-        for pair in range(uint64(starts[generator[0]]), uint64(starts[generator[0] + 1])):
-            items[uint64(found)] = partners[pair]
-            found += (counts[pair] >= least) & ~held[uint64(partners[pair])]
+        while open_bits:
+            bit, open_bits = lowest_one(open_bits), open_bits & open_bits - uint64(1)
+            for pair in range(uint64(bounds[uint64(bit)]), uint64(bounds[uint64(bit + 1)])):
+                items[uint64(found)] = partners[pair]
+                found += (counts[pair] >= least) & ~held[uint64(partners[pair])]
         for item in generator:
             held[uint64(item)] = False
         offsets[node + 1] = found
@@ -142,6 +175,8 @@ def _extensions(
 def _close(
     generators: Ids,
     counts: Counts,
+    hints: Words,
+    bits: Bits,
     starts: Counts,
     extensions: Ids,
     answers: Counts,
@@ -153,19 +188,27 @@ def _close(
 
     With `min_count` the answers are counts, and a closure that some other item extends comes out empty.
     """
-    found, length = 0, generators.shape[1]
+    found, length, item_of_bit = 0, generators.shape[1], len(bits.of_item) - 64
     for node in range(len(generators)):
         position, implied, extended = 0, counts[node] if min_count else 0, False
+        common = _certain(hints, node, bits)
         for at in range(uint64(starts[node]), uint64(starts[node + 1])):
-            if answers[at] == implied:
-                while position < length and generators[node, position] < extensions[at]:
+            item = extensions[at]
+            if answers[at] != implied:
+                extended |= 0 < min_count <= answers[at]
+            elif item >= bits.first_alone:
+                common |= uint64(1) << uint64(item - item_of_bit)
+            else:
+                while position < length and generators[node, position] < item:
                     items[uint64(found)] = generators[node, position]
                     found, position = found + 1, position + 1
-                items[uint64(found)] = extensions[at]
+                items[uint64(found)] = item
                 found += 1
-            elif 0 < min_count <= answers[at]:
-                extended = True
         for rest in range(position, length):
-            items[uint64(found)] = generators[node, rest]
-            found += 1
+            item = items[uint64(found)] = generators[node, rest]
+            found += item < bits.first_alone
+            common |= uint64(item >= bits.first_alone) << uint64((item - item_of_bit) & 63)
+        while common:
+            items[uint64(found)] = item_of_bit + lowest_one(common)
+            found, common = found + 1, common & common - uint64(1)
         found = offsets[node + 1] = offsets[node] if extended else found

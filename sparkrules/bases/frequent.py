@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Flags, Ids, as_ids, lineages_of
+from sparkrules.arrays import Counts, Flags, Ids, Words, as_ids, lineages_of
+from sparkrules.bases.generators import Bits, inherited_hints, keep_generators
 from sparkrules.bases.universe import Universe
 from sparkrules.counting.engine import Pairs
 from sparkrules.lattice.join import Joined, grow, join, join_pairs
@@ -23,7 +24,12 @@ class FrequentSearch:
         self.min_count = int(universe.minimums.min(initial=universe.engine.rows + 1))
         self.levels: list[Level] = []
         self.implied: list[list[tuple[Ids, Ids]]] = []
+        self.hints: list[Words] = []
         self.counted = len(universe.ids)
+
+    @cached_property
+    def bits(self) -> Bits:
+        return Bits.of(self.universe.counts)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -38,6 +44,7 @@ class FrequentSearch:
     def find(self, *, subsets: bool = True, generators: bool = False) -> list[Level]:
         """The levels, from single items up.
 
+        `generators` keeps only those, and fills `hints` for each level.
         Without `subsets`, an itemset is linked and compared only to its prefix, and a taxonomy is not allowed. Then
         `generators` leaves out the items that a prefix implies, and lists them in `implied`.
         """
@@ -45,6 +52,7 @@ class FrequentSearch:
         lookahead = Lookahead(universe.engine, run, self.max_length, subsets=subsets)
         level = Level.of_items(np.arange(len(universe.ids), dtype=np.int32), universe.counts)
         self.levels, self.implied = [level], [[]]
+        self.hints = [np.zeros((level.size, 2), np.uint64)]
         run.end_level(1, counted=level.size, kept=level.size)
         while level.size > 1 and level.length < self.max_length:
             counted, grown, purpose = self.counted, [], f"Keeping the itemsets of {level.length + 1} items"
@@ -52,7 +60,8 @@ class FrequentSearch:
                 self.counted += sum(map(len, counts))
                 if generators and not subsets:
                     self.implied[-1] += run.map(partial(_implied, level), list(zip(parts, counts, strict=True)))
-                part = grow(level, parts, counts, self.min_count, run, generators=generators)
+                thin = partial(keep_generators, level, self.bits, self.hints[-1]) if generators else None
+                part = grow(level, parts, counts, self.min_count, run, thin)
                 grown.append(part.keep(self._allowed(part)) if universe.taxonomy else part)
                 # Room to join the parts now, and to copy every level into the result.
                 held = sum(each.nbytes for each in grown)
@@ -65,6 +74,8 @@ class FrequentSearch:
             lookahead.advance(level)
             self.levels.append(level)
             self.implied.append([])
+            if generators and subsets:
+                self.hints.append(inherited_hints(level, self.hints[-1]))
             run.end_level(level.length, counted=self.counted - counted, kept=level.size)
         return self.levels
 

@@ -1,6 +1,6 @@
 """From one level to the candidates of the next, and from counted candidates to that level."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,18 +75,14 @@ def grow(
     counts: Sequence[Counts],
     min_count: int,
     run: Run,
-    *,
-    generators: bool = False,
+    thin: Callable[[Joined, Counts, Flags], None] | None = None,
 ) -> Level:
-    """The candidates with `min_count` rows. With `generators`, only those with fewer rows than each subset."""
+    """The candidates with `min_count` rows. `thin` may unflag more of a part's candidates."""
 
     def choose(part: int) -> Flags:
         wanted = counts[part] >= min_count
-        if generators:
-            joined = parts[part]
-            _drop_implied(
-                level.counts, joined.first, joined.candidates.extensions.offsets, joined.links, counts[part], wanted
-            )
+        if thin:
+            thin(parts[part], counts[part], wanted)
         return wanted
 
     chosen = run.map(choose, range(len(parts)))
@@ -152,16 +148,6 @@ def _join(
             items[uint64(found)] = item
             found += whole
         offsets[node - start + 1] = found
-
-
-@kernel
-def _drop_implied(below: Counts, first: int, offsets: Counts, links: Ids, counts: Counts, wanted: Flags) -> None:
-    for node in range(len(offsets) - 1):
-        for at in range(offsets[node], offsets[node + 1]):
-            least = below[first + node]
-            for position in range(links.shape[1] if wanted[at] else 0):
-                least = min(least, below[uint64(links[at, position])])
-            wanted[at] &= counts[at] < least
 
 
 @kernel
