@@ -116,6 +116,25 @@ def _copy_runs(source: Ids, starts: Counts, offsets: Counts, target: Ids) -> Non
             target[np.uint64(offsets[run] + step)] = source[np.uint64(starts[run] + step)]
 
 
+def groups_of(keys: Ids, groups: int) -> Lists:
+    """For each key below `groups`, the positions that have it, ascending."""
+    grouped = Lists(np.zeros(groups + 1, np.int64), np.empty(len(keys), np.int32))
+    _group(keys, *grouped)
+    return grouped
+
+
+@kernel
+def _group(keys: Ids, offsets: Counts, positions: Ids) -> None:
+    for key in keys:
+        offsets[np.uint64(key)] += 1
+    for group in range(1, len(offsets)):
+        offsets[group] += offsets[group - 1]
+    for position in range(len(keys) - 1, -1, -1):
+        key = np.uint64(keys[np.uint64(position)])
+        offsets[key] -= 1
+        positions[np.uint64(offsets[key])] = position
+
+
 def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
     """At most `parts` non-empty ranges of lists, with about as many values in each."""
     inner = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] / parts)).tolist() if parts > 1 else []

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sparkrules.arrays import Flags
+from sparkrules.arrays import Counts, Flags
 from sparkrules.bases.closing import Counted, close_generators, flag_kind
+from sparkrules.bases.consequents import distinct_differences
 from sparkrules.bases.frequent import FrequentSearch
+from sparkrules.bases.gathering import all_rules, gather
 from sparkrules.bases.hierarchy import flag_hierarchical
 from sparkrules.bases.itemsets import (
     counted_table,
@@ -18,11 +20,12 @@ from sparkrules.bases.itemsets import (
     start_search,
     taxonomy_extras,
 )
-from sparkrules.bases.minmax import Families, differences, min_max_rules
-from sparkrules.bases.rule_sets import RuleSet, Side, all_rules, gather
+from sparkrules.bases.minmax import Families, min_max_rules
+from sparkrules.bases.reliable import flag_unreliable, rests_of
+from sparkrules.bases.rule_sets import RuleSet, Side
+from sparkrules.bases.tabulating import tabulate
 from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.itemsets import count_lists
-from sparkrules.lattice.lookup import distinct, index_itemsets
 from sparkrules.lattice.trie import Trie
 from sparkrules.measures.scores import flag_meeting, ratio_of
 from sparkrules.options.commands import BasisOptions, limit_of
@@ -54,7 +57,7 @@ def find_basis(dataset: Dataset, options: BasisOptions, run: Run) -> Rules:
         facts["notes"].append(f"These are the best {top:,}, with ties. Use a larger --top, or --top all, for more.")
     if not rules.size:
         facts["notes"].append("No rule passed. `sparkrules forecast` shows which thresholds give rules.")
-    table = rules.to_table(universe.vocabulary.names, universe.ids, dataset.rows, run)
+    table = tabulate(rules, universe.vocabulary.names, universe.ids, dataset.rows, run)
     facts |= {**rule_facts(rules, options.confidence), "closed_itemsets": len(closed.counts), "steps": steps}
     extras = {"closed": counted_table(closed, search), **taxonomy_extras(universe)}
     return Rules(table, summarise("basis", dataset, run, **facts), options.to_json(), run.levels, extras)
@@ -68,39 +71,42 @@ def rule_facts(rules: RuleSet, confidence: Fraction) -> dict[str, Any]:
 
 def _condensed(search: FrequentSearch, options: BasisOptions, steps: list[dict[str, Any]]) -> tuple[RuleSet, Counted]:
     universe, run = search.universe, search.run
-    families = _families(search, options)
+    families, closed_nodes = _families(search, options)
     trie, closed = families.trie, families.closed
     source = partial(min_max_rules, families, ratio_of(options.confidence))
-    (wholes, nodes, _), unreliable = gather(source, closed.itemsets, trie, universe.engine, run)
-    if options.basis == "reliable":
-        why = "Min-max rules whose conclusion follows as confidently from fewer items."
-        steps.append(step("unreliable", unreliable, why))
-    consequents, places = distinct(differences(closed.itemsets, wholes, trie.itemsets, nodes))
+    (wholes, nodes), dropped = gather(source, 2, closed.itemsets, trie, universe.engine, run)
+    consequents, places = distinct_differences(closed.itemsets, wholes, trie.itemsets, nodes, run)
     right = Side(places, consequents, count_lists(universe.engine, consequents, universe.counts))
     rules = RuleSet(Side(nodes, trie.itemsets, trie.counts), right, closed.counts[wholes])
+    if options.basis == "reliable":
+        unreliable = flag_unreliable(rules, trie, None if is_plain(options) else closed_nodes[wholes], run)
+        why = "Min-max rules whose conclusion follows as confidently from fewer items."
+        rules = _kept(rules, ~unreliable, steps, "unreliable", why, dropped)
     if universe.taxonomy and not options.keep_hierarchical:
         why = "Rules whose conclusion follows as confidently from their items' groups."
         rules = _kept(rules, ~flag_hierarchical(rules, trie, universe.parents, run), steps, "hierarchical", why)
     return rules, closed
 
 
-def _families(search: FrequentSearch, options: BasisOptions) -> Families:
+def _families(search: FrequentSearch, options: BasisOptions) -> tuple[Families, Counts]:
+    """Also gives the node of each closed itemset or, where the trie has only generators, of one of those."""
     only_generators = is_plain(options)
     levels = search.find(generators=only_generators)
     trie = Trie.of(levels, search.universe.engine.rows, search.run.budget)
     if only_generators:
-        generators = np.ones(len(trie.counts), np.bool_)
+        generators = np.arange(len(trie.counts)) > 0
         closures, different = close_generators(search)
-        known = closed = closures.take(different)
+        closed, nodes = closures.take(different), 1 + different
     else:
-        generators = np.concatenate([[True], *flag_kind(levels, "generators")])
-        closed, known = of_kind(levels, "closed"), Counted(trie.itemsets, trie.counts)
-    lookup = index_itemsets(known.itemsets)[0] if options.basis == "reliable" else None
-    return Families(trie, generators, closed, lookup, known.counts)
+        generators = np.concatenate([[False], *flag_kind(levels, "generators")])
+        nodes = 1 + np.flatnonzero(np.concatenate(flag_kind(levels, "closed")))
+        closed = Counted(trie.itemsets, trie.counts).take(nodes)
+    rests = rests_of(closed, nodes, trie, search.run) if options.basis == "reliable" else np.empty(0, np.int64)
+    return Families.of(trie, generators, closed, rests), nodes
 
 
-def _kept(rules: RuleSet, kept: Flags, steps: list[dict[str, Any]], name: str, why: str) -> RuleSet:
-    steps.append(step(name, rules.size - int(kept.sum()), why))
+def _kept(rules: RuleSet, kept: Flags, steps: list[dict[str, Any]], name: str, why: str, gone: int = 0) -> RuleSet:
+    steps.append(step(name, gone + rules.size - int(kept.sum()), why))
     return rules.take(kept)
 
 

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from sparkrules.arrays import Lists, as_counts, as_ids, offsets_of
 from sparkrules.bases.basis import rule_facts
 from sparkrules.bases.closing import Counted
-from sparkrules.bases.rule_sets import all_rules
+from sparkrules.bases.gathering import all_rules
+from sparkrules.bases.tabulating import tabulate
 from sparkrules.errors import InputError, MemoryLimitError
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.ordering import sort_rows
@@ -34,7 +35,7 @@ def recover(basis: Rules, **options: object) -> Rules:
     try:
         trie = Trie.of(_subsets(closed, run.budget), rows, run.budget)
         rules = all_rules(trie, ratio_of(confidence), None, run)
-        table = rules.to_table(names, np.arange(len(names), dtype=np.int32), rows, run)
+        table = tabulate(rules, names, np.arange(len(names), dtype=np.int32), rows, run)
     except MemoryLimitError as error:
         raise MemoryLimitError(f"{error} Try a larger --memory, or a basis with higher thresholds.") from None
     why = {"command": "recover", "engine": "local", "seconds": round(run.seconds, 3), "steps": [], "notes": []}

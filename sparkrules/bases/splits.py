@@ -1,6 +1,7 @@
 """Every rule of some frequent itemsets: each way to split one in two that is confident enough."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,23 @@ _SHARE_STEPS = 100_000
 MOST_SHARES = 32
 
 
-def split_shares(wholes: Lists, trie: Trie) -> tuple[list[range], int]:
+class Share(NamedTuple):
+    """Runs of neighbouring itemsets, which have subsets in common, from all over a list."""
+
+    starts: range
+    run: int
+
+    def wholes(self) -> Counts:
+        numbers = np.add.outer(np.arange(self.starts.start, self.starts.stop, self.starts.step), np.arange(self.run))
+        return numbers[numbers < self.starts.stop]
+
+
+def split_shares(wholes: Lists, trie: Trie) -> tuple[list[Share], int]:
     """The itemsets dealt into interleaved, and so alike, shares, and the subset look-ups of all."""
     steps = int(np.exp2(np.minimum(wholes.lengths, trie.longest + 1)).sum())
     count = min(MOST_SHARES, max(2, steps // _SHARE_STEPS))
-    return [range(first, wholes.size, count) for first in range(count)], steps
+    run = max(1, wholes.size // (64 * count))
+    return [Share(range(first * run, wholes.size, count * run), run) for first in range(count)], steps
 
 
 def split_all(trie: Trie, confidence: Ratio, wholes: Counts) -> Iterator[Ids]:

@@ -6,7 +6,7 @@ from math import isqrt
 import numpy as np
 
 from sparkrules.arrays import Counts
-from sparkrules.bases.rule_sets import rule_bytes
+from sparkrules.bases.gathering import rule_bytes
 from sparkrules.bases.universe import Universe
 from sparkrules.counting.dataset import Dataset
 from sparkrules.errors import MemoryLimitError

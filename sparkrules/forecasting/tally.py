@@ -9,7 +9,7 @@ import numpy as np
 
 from sparkrules.arrays import Counts, Ids, as_counts
 from sparkrules.bases.frequent import FrequentSearch
-from sparkrules.bases.splits import split_all, split_shares
+from sparkrules.bases.splits import Share, split_all, split_shares
 from sparkrules.compiling import kernel
 from sparkrules.intrinsics import product_reaches
 from sparkrules.lattice.level import Level
@@ -68,9 +68,9 @@ def tally(search: FrequentSearch, confidences: Sequence[Fraction], min_lift: Fra
 
 
 def _tally_share(
-    trie: Trie, min_count: int, classes: Counts, size: int, ratios: Counts, lift: Ratio, share: range
+    trie: Trie, min_count: int, classes: Counts, size: int, ratios: Counts, lift: Ratio, share: Share
 ) -> Counts:
-    table, wholes = np.zeros((size, len(ratios)), np.int64), np.arange(share.start, share.stop, share.step)
+    table, wholes = np.zeros((size, len(ratios)), np.int64), share.wholes()
     for rules in split_all(trie, tuple(ratios[0].tolist()), wholes[trie.counts[wholes] >= min_count]):
         _add(trie.counts, classes, rules, ratios, lift, table)
     return table

@@ -1,5 +1,7 @@
 """Putting itemsets in the order that results show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy import uint64
 
@@ -47,6 +49,32 @@ def ranks(lists: Lists) -> Counts:
     return result
 
 
+def order_by(keys: Sequence[Counts]) -> Counts:
+    """The stable order by the first key, then the second, and so on.
+
+    NumPy sorts plain words many times faster than it sorts indices, so each pass packs key bits above the position.
+    """
+    size = len(keys[0])
+    position_bits, positions = size.bit_length(), np.arange(size)
+    words, used = list[Counts](), 63
+    for key in reversed(keys if size else []):
+        key = key - key.min()
+        left = int(key.max()).bit_length()
+        while left:
+            if used == 63:
+                words.append(np.zeros(size, np.int64))
+                used = position_bits
+            taken = min(left, 63 - used)
+            words[-1] |= (key if taken == left else key & (1 << taken) - 1) << used
+            key, left, used = key >> taken, left - taken, used + taken
+    order = positions
+    for word in words:
+        packed = word.take(order) | positions
+        packed.sort()
+        order = order.take(packed & (1 << position_bits) - 1)
+    return order
+
+
 def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:
     """The lexicographic order of the rows, and whether each row in that order differs from the one before."""
     bits = max(1, int(matrix.max(initial=0)).bit_length())
@@ -56,5 +84,5 @@ def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:
         if position and position % (63 // bits) == 0:
             keys.append(np.zeros(len(matrix), np.int64))
         keys[-1] = keys[-1] << bits | matrix[:, position]
-    order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys[::-1])
+    order = order_by(keys)
     return order, np.any([np.diff(key[order], prepend=-1) != 0 for key in keys], axis=0)

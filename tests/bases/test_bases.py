@@ -4,17 +4,20 @@ from fractions import Fraction
 import pytest
 
 import sparkrules as sr
-from sparkrules.bases import minmax, splits
+from sparkrules.bases import closing, consequents, minmax, splits, tabulating
 from sparkrules.counting.embedded import EmbeddedEngine
 from sparkrules.lattice import join
 from tests.reference.bases import Reference
-from tests.reference.baskets import tangled_baskets
+from tests.reference.baskets import tangled_baskets, wide_baskets
 
 
 @pytest.fixture(params=["as shipped", "small batches", "lookahead"])
 def seeds(request, monkeypatch):
     if request.param == "small batches":
         monkeypatch.setattr(join, "ROUND", 4)
+        monkeypatch.setattr(closing, "ROUND", 100)
+        monkeypatch.setattr(consequents, "_RUN", 7)
+        monkeypatch.setattr(tabulating, "_SORTED_AT_ONCE", 20)
         monkeypatch.setattr(splits, "_BATCH", 3)
         monkeypatch.setattr(minmax, "_BATCH", 3)
     if request.param == "lookahead":
@@ -81,6 +84,31 @@ def test_bases_agree_with_brute_force_and_recover_all_rules(basis, seeds):
         reference = Reference(baskets, **options)
         assert rules_of(result) == in_order(reference.rules(basis, confidence, **own)), seed
         assert rules_of(result.recover()) == in_order(reference.rules("all", confidence)), seed
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_length": 3}])
+@pytest.mark.parametrize("seed", range(4))
+def test_more_items_than_the_bits_of_a_word(seed, limit):
+    baskets = wide_baskets(random.Random(seed), 90, 28)
+    reference = Reference(baskets, 3, **limit)
+    assert sum(len(itemset) == 1 for itemset in reference.frequent) > 64
+    for kind in ("closed", "maximal"):
+        rows = sr.itemsets(baskets, kind=kind, min_count=3, **limit).to_arrow().to_pylist()
+        expected = sorted((sorted(x), n) for x, n in reference.itemsets(kind).items())
+        assert sorted((r["items"], r["count"]) for r in rows) == expected
+    for basis in ("min-max", "reliable"):
+        result = sr.basis(baskets, basis=basis, min_count=3, min_confidence=0.7, **limit)
+        assert rules_of(result) == in_order(reference.rules(basis, 0.7))
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_length": 4}])
+def test_a_rule_is_unreliable_when_only_two_items_together_are_needless(limit):
+    # Given w and y, a and b always come together, so dropping either one alone lowers the confidence.
+    baskets = [list("wab"), list("waby"), list("wa"), list("wb"), *[list("wy")] * 5, list("ab"), list("y")]
+    options = {"min_count": 1, "min_confidence": 0.5, **limit}
+    rule = (("a", "b", "w"), ("y",), 1, 2, 7)
+    assert rule in rules_of(sr.basis(baskets, basis="min-max", **options))
+    assert rule not in rules_of(sr.basis(baskets, **options))
 
 
 def test_a_saved_basis_recovers_without_the_data(tmp_path):

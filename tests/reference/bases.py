@@ -21,7 +21,8 @@ class Reference:
         ]
         self.frequent = {}
         for size in range(1, 1 + (len(items) if max_length == "all" else max_length)):
-            for itemset in map(frozenset, combinations(items, size)):
+            shorter = [x for x in self.frequent if len(x) == size - 1] if size > 1 else [frozenset()]
+            for itemset in {x | {item} for x in shorter for item in items if item not in x}:
                 if size > 1 and any(itemset - {item} not in self.frequent for item in itemset):
                     continue
                 related = any(set(self.lineage(item)[1:]) & itemset for item in itemset)

@@ -1,6 +1,16 @@
 """Small random data with the structures that trip miners: noisy copies, conjunctions, constant and equal columns."""
 
 
+def wide_baskets(rng, rows, groups):
+    """Several tangles side by side, each in a few of the rows, so that there are many items and short baskets."""
+    baskets = [[] for _ in range(rows)]
+    for group in range(groups):
+        tangle = tangled_baskets(rng, rng.randint(3, rows // 6), 4)
+        for row, basket in zip(rng.sample(range(rows), len(tangle)), tangle, strict=True):
+            baskets[row] += [f"{item}{group}" for item in basket]
+    return baskets
+
+
 def tangled_baskets(rng, rows, items):
     columns = []
     for _ in range(items):
