@@ -3,7 +3,7 @@
 A table is `(rows, left, right, both)`: all rows, those with the antecedent, with the consequent, and with the two.
 """
 
-from math import lgamma, log, log1p, pi
+from math import lgamma, log, log1p, pi, sqrt
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from sparkrules.compiling import helper, inlined, kernel
 from sparkrules.intrinsics import product_gap
 
 _TABULATED = 1 << 20
-#: ln x! − (x ln x − x), for the small x where Stirling's series is not yet exact.
-_SMALL_REMAINDERS = np.array([lgamma(x + 1) - (x * log(x) - x if x else 0) for x in range(64)])
+#: ln x! − ln(√(2πx) · (x / e)^x), for the small x where Stirling's series is not yet exact.
+_SMALL_ERRORS = np.array([0.0, *(lgamma(x + 1) - x * log(x) + x - log(2 * pi * x) / 2 for x in range(1, 64))])
 
 
 @helper
@@ -36,35 +36,36 @@ def _ln_tail(a: int, b: int, c: int, d: int) -> float:
     """
     rows = a + b + c + d
     excess = product_gap(a, d, b, c) / rows
-    first = -_remainder(rows)
+    # The square roots of all nine factorials share one logarithm.
+    first, above, below = -_stirling_error(rows), 1.0, 2 * pi * rows
     for margin in (a + b, c + d, a + c, b + d):
-        first += _remainder(margin)
+        first, above = first + _stirling_error(margin), above * max(1.0, 2 * pi * margin)
     for seen, row, column, gap in (
         (a, a + b, a + c, excess),
         (b, a + b, b + d, -excess),
         (c, c + d, a + c, -excess),
         (d, c + d, b + d, excess),
     ):
-        first -= _remainder(seen) + _deviance(seen, row / rows * column, gap)
+        first -= _stirling_error(seen) + _deviance(seen, row / rows * column, gap)
+        below *= max(1.0, 2 * pi * seen)
     term = total = 1.0
-    for step in range(min(b, c)):
-        term *= float(b - step) * (c - step) / (float(a + step + 1) * (d + step + 1))
-        total += term
-        if term < 1e-17 * total:
-            break
-    return min(0.0, first + log(total))
+    step = 0.0
+    while term > 1e-16 * total:
+        term *= (b - step) * (c - step) / ((a + 1 + step) * (d + 1 + step))
+        total, step = total + term, step + 1
+    return min(0.0, first + log(total * sqrt(above / below)))
 
 
-@helper
-def _remainder(x: int) -> float:
-    if x < len(_SMALL_REMAINDERS):
-        return _SMALL_REMAINDERS[x]
+@inlined
+def _stirling_error(x: int) -> float:
+    if x < len(_SMALL_ERRORS):
+        return _SMALL_ERRORS[x]
     inverse = 1 / x
     square = inverse * inverse
-    return 0.5 * log(2 * pi * x) + inverse * (1 / 12 - square * (1 / 360 - square / 1260))
+    return inverse * (1 / 12 - square * (1 / 360 - square / 1260))
 
 
-@helper
+@inlined
 def _deviance(seen: int, expected: float, gap: float) -> float:
     """`seen·ln(seen / expected) − gap`, where `gap = seen − expected`."""
     if seen == 0:

@@ -45,6 +45,6 @@ def rule_table(
             "antecedent_count": antecedent_count,
             "consequent_count": consequent_count,
             "support": count / rows,
-            **{name: pa.array(values, from_pandas=True) for name, values in measures.items()},
+            **{name: pa.array(values, from_pandas=bool(np.isnan(values).any())) for name, values in measures.items()},
         }
     )
