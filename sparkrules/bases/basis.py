@@ -73,7 +73,7 @@ def _condensed(search: FrequentSearch, options: BasisOptions, steps: list[dict[s
     universe, run = search.universe, search.run
     families, closed_nodes = _families(search, options)
     trie, closed = families.trie, families.closed
-    source = partial(min_max_rules, families, ratio_of(options.confidence))
+    source = partial(min_max_rules, families, ratio_of(options.confidence), options.basis == "reliable")
     (wholes, nodes), dropped = gather(source, 2, closed.itemsets, trie, universe.engine, run)
     consequents, places = distinct_differences(closed.itemsets, wholes, trie.itemsets, nodes, run)
     right = Side(places, consequents, count_lists(universe.engine, consequents, universe.counts))
@@ -101,7 +101,7 @@ def _families(search: FrequentSearch, options: BasisOptions) -> tuple[Families, 
         generators = np.concatenate([[False], *flag_kind(levels, "generators")])
         nodes = 1 + np.flatnonzero(np.concatenate(flag_kind(levels, "closed")))
         closed = Counted(trie.itemsets, trie.counts).take(nodes)
-    rests = rests_of(closed, nodes, trie, search.run) if options.basis == "reliable" else np.empty(0, np.int64)
+    rests = rests_of(closed, nodes, trie, search.run)
     return Families.of(trie, generators, closed, rests), nodes
 
 
