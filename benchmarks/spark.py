@@ -142,11 +142,11 @@ def rows(small):
     )
 
 
-def stage_job(supports):
+def stage_job(min_counts):
     """Runs the largest `map` of each basis on one thread of the driver, and again as a stage."""
     from sparkrules.spark import engine
 
-    data = sr.read(cached(session(HEAP), baskets_of("mushroom")), engine="spark")
+    data = sr.read(cached(session(HEAP), baskets_of("chess")), engine="spark")
     plain, timings = engine.SparkEngine.map, []
 
     def both_ways(self, function, parts, steps):
@@ -159,8 +159,8 @@ def stage_job(supports):
         return outcomes
 
     def work():
-        for support in supports:
-            sr.basis(data, min_support=support, min_confidence=0.9, threads=1)
+        for min_count in min_counts:
+            sr.basis(data, min_count=min_count, min_confidence=0.8, threads=1)
 
     engine.SparkEngine.map = both_ways
     return Job(work, lambda _: sorted(timings))
@@ -169,9 +169,9 @@ def stage_job(supports):
 def stage(small):
     from sparkrules.spark.engine import STAGE_STEPS
 
-    run = measure(stage_job, [0.3, 0.2] if small else [0.2, 0.05, 0.01, 0.005, 0.002], repeats=1, timeout=1200)
+    run = measure(stage_job, [2800, 2600] if small else [2400, 2100, 1900, 1750, 1600], repeats=1, timeout=1200)
     print_table(
-        f"The reliable basis of mushroom: its rules made by one driver thread, or as a stage on {CORES} cores",
+        f"The reliable basis of chess: its rules made by one driver thread, or as a stage on {CORES} cores",
         ["steps", "driver", "stage", "faster", "the engine chooses"],
         (
             (

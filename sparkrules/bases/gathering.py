@@ -14,6 +14,8 @@ from sparkrules.lattice.trie import Trie
 from sparkrules.measures.scores import Ratio
 from sparkrules.running import Run
 
+#: What a listed rule, or an item of a whole, costs in subset look-ups.
+_STEPS_EACH = 4
 #: From some whole itemsets to batches of their rules, each with a number of others that it dropped.
 Source = Callable[[Counts], Iterator[tuple[Ids, int]]]
 
@@ -43,6 +45,8 @@ def gather(source: Source, width: int, wholes: Lists, trie: Trie, engine: Engine
         # One share shows early that the whole cannot fit.
         found.append(collect(shares.pop()))
         run.budget.foresee(found[0].size * each, 1 / count, f"About {found[0].size * count:,} rules")
+        # It also shows how little of the subsets the confidence leaves to visit.
+        steps = _STEPS_EACH * (count * (found[0].size + found[0].dropped) + len(wholes.values))
     found += engine.map(collect, shares, steps) if engine else run.map(collect, shares)
     size = sum(share.size for share in found)
     if size > most:

@@ -18,7 +18,7 @@ from sparkrules.spark.partitions import Answers, Partitions, in_slices, whole
 from sparkrules.spark.session import executor_cores
 
 #: `map` is a stage when the executors' cores take at least this many steps off the longest thread.
-STAGE_STEPS = 30_000_000
+STAGE_STEPS = 100_000_000
 #: The pair table is cut into a slice for each task to add up, but with a number of pairs between these.
 _FEW_PAIRS, _PAIR_SLICE = 1 << 15, 1 << 21
 
