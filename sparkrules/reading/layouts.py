@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sparkrules.arrays import Counts, Flags, as_ids, offsets_of
 from sparkrules.errors import InputError
 from sparkrules.reading.cells import Cells
-from sparkrules.reading.names import list_offsets
+from sparkrules.reading.names import integers_if_whole, list_offsets
 from sparkrules.reading.rows import Coded, Piece, Rows, TypedRows, is_list
 from sparkrules.vocabulary import codes_of, flags_of, positions
 
@@ -89,8 +89,7 @@ def _item_columns(rows: Rows, plan: Plan) -> Piece:
     grid = rows.grid(plan.columns)
     filled = grid.codes >= 0
     if isinstance(rows, TypedRows) and all(_is_number(rows.columns[column].type) for column in plan.columns):
-        with suppress(pa.ArrowInvalid):
-            grid = Coded(grid.codes, grid.names.cast(pa.int64()))
+        grid = Coded(grid.codes, integers_if_whole(grid.names))
     return _piece(rows, plan, filled.sum(axis=1), grid.take(filled), filled.any(axis=1))
 
 

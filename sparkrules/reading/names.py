@@ -85,6 +85,14 @@ def clean_names(values: pa.Array) -> pa.Array:
     return text
 
 
+def integers_if_whole(digits: pa.Array) -> pa.Array:
+    """Numbers that travelled as text, as `int64` again if all are whole."""
+    try:
+        return digits.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return digits
+
+
 def are_integers(text: pa.Array) -> bool:
     """Whether each name is the digits of an integer, which `007` is not."""
     return bool(flags_of(pc.match_substring_regex(text, r"^(0|-?[1-9]\d{0,17})$")).all())

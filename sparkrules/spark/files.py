@@ -95,16 +95,30 @@ def parquet(spark: SparkSession, files: Files) -> DataFrame | None:
 def lines(spark: SparkSession, files: Files, whole: bool) -> DataFrame | None:
     """The bytes of each line with its end, and its `parts`. `whole` keeps Spark from cutting a file between lines."""
     whole = whole and not any(map(_compression_by_name, files.parts))
-    if whole and files.largest.size > _WHOLE_SIZE:
-        raise LimitError(
-            f"{files.largest.name} has cells with line breaks, so Spark cannot split it, and it is over 1 GB. "
-            "Compress it with gzip, cut it into parts, or convert it to Parquet."
-        )
+    if whole:
+        require_small(files, "Some cells have line breaks, so ")
     try:
         frame = _reader(spark).text(_paths(files), wholetext=whole)
         return frame.select(_line(), *parts(files)) if frame.schema else None
     except AnalysisException:  # A Connect server may not see the driver's files.
         return None
+
+
+def require_small(files: Files, why: str) -> None:
+    if files.largest.size > _WHOLE_SIZE:
+        raise LimitError(
+            f"{why}Spark cannot split {files.largest.name}, which is over 1 GB. "
+            "Compress it with gzip, cut it into parts, or convert it to Parquet."
+        )
+
+
+def may_cut_a_cell(spark: SparkSession, files: Files) -> bool:
+    """Whether a file that Spark splits has a line with an odd number of quotes."""
+    frame = lines(spark, files, whole=False)
+    if frame is None:
+        return False
+    odd = frame.where("(start > 0 OR NOT last) AND regexp_count(CAST(line AS STRING), '\"') % 2 = 1")
+    return collect(odd.select("start").limit(1)).num_rows > 0
 
 
 def parts(files: Files) -> list[Column]:

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame
 
 from sparkrules.arrays import Counts, Lists
 from sparkrules.errors import InputError
+from sparkrules.reading.names import integers_if_whole
 from sparkrules.running import log
 from sparkrules.spark.blocks import BLOCK_SCHEMA, as_batch, from_streams, narrowed, packed, unpacked
 from sparkrules.spark.failures import CHANGED_INPUT
@@ -41,6 +42,8 @@ class Partitions:
         self._kept: Kept | None = Kept(blocks, work_dir)
         #: The row count and the checksum.
         self.receipt: list[int] = []
+        #: The keys that were numbers in the input. No one block can tell whether all of them are whole.
+        self.number_keys: list[int] = []
 
     @property
     def frame(self) -> DataFrame:
@@ -86,6 +89,8 @@ class Partitions:
             return lists, None
         labels = from_streams(blocks["labels"])
         places, keys = labels.column(0).to_numpy(), labels.remove_column(0)
+        for at in self.number_keys:
+            keys = keys.set_column(at, keys.column_names[at], integers_if_whole(keys.column(at)))
         if (places[1:] < places[:-1]).any():
             order = np.argsort(places, kind="stable")
             lists, keys = lists.take(order), keys.take(order)

@@ -23,7 +23,7 @@ from sparkrules.reading.delimited import Delimited
 from sparkrules.reading.files import BLOCK_SIZE, File, Files, decoded_blocks
 from sparkrules.reading.json_lines import JsonLines
 from sparkrules.reading.layouts import Plan, apply_layout
-from sparkrules.reading.names import are_integers, build_vocabulary
+from sparkrules.reading.names import build_vocabulary, integers_if_whole
 from sparkrules.reading.rows import Coded, Piece, TypedRows, group_rows, is_list
 from sparkrules.reading.sources import summary_of
 from sparkrules.spark.dataset import SparkDataset
@@ -97,11 +97,14 @@ def encode_pieces(pieces: Pieces, name: str, facts: dict[str, Any], options: Inp
 
     def naming(names: pa.Array, counts: Counts) -> tuple[Vocabulary, Ids, list[str]]:
         # Whether floats are all whole is known only now.
-        whole = numbers and item_type == "string" and are_integers(names)
-        return build_vocabulary(names.cast(pa.int64()) if whole else names, options, plan.table_columns, counts)
+        return build_vocabulary(integers_if_whole(names) if numbers else names, options, plan.table_columns, counts)
 
     reader = Reader(read, f"array<{item_type}>", partial(summary_of, name, plan, facts))
-    return encode_with(frame, reader, naming, options.work_dir)
+    dataset = encode_with(frame, reader, naming, options.work_dir)
+    dataset.partitions.number_keys = [
+        place for place, at in enumerate(plan.keys) if pieces.types and _is_number(pieces.types[at])
+    ]
+    return dataset
 
 
 def _value_type(kind: pa.DataType) -> pa.DataType:

@@ -58,11 +58,23 @@ def _read_files(spark: SparkSession, files: Files, options: InputOptions) -> Spa
         return None if frame is None else _read_table(frame, spark_files.parts(files), origin, options, facts)
 
     reader = plan_lines(files, options, lambda: spark_files.name_lines(spark, files))
-    frame = spark_files.lines(spark, files, whole=isinstance(reader, Delimited) and reader.spans_lines)
-    if frame is None:
-        return None
-    pieces = Pieces(frame, partial(pieces_of_lines, reader, origin), reader.plan, reader.types)
-    return encode_pieces(pieces, files.name, {**facts, "encoding": "utf-8", **reader.facts}, options)
+
+    def read_lines(whole: bool) -> SparkDataset | None:
+        if (frame := spark_files.lines(spark, files, whole)) is None:
+            return None
+        pieces = Pieces(frame, partial(pieces_of_lines, reader, origin), reader.plan, reader.types)
+        return encode_pieces(pieces, files.name, {**facts, "encoding": "utf-8", **reader.facts}, options)
+
+    whole = isinstance(reader, Delimited) and reader.spans_lines
+    try:
+        return read_lines(whole)
+    except InputError as error:
+        # A cut inside a quoted cell always fails, but either of the two tasks may be the first to say so.
+        if whole or not isinstance(reader, Delimited) or not spark_files.may_cut_a_cell(spark, files):
+            raise
+        spark_files.require_small(files, f"{error} If the cause is a cell with a line break: ")
+    log.info(f"{files.name} may have cells with line breaks. Reading it again, with one task for each file.")
+    return read_lines(whole=True)
 
 
 def _read_table(

@@ -3,12 +3,14 @@ import re
 
 import pytest
 
-from sparkrules.errors import InputError
+from sparkrules.errors import InputError, LimitError
 from sparkrules.opening import read_dataset
 from sparkrules.options.common import InputOptions
+from sparkrules.reading.files import BLOCK_SIZE
 from sparkrules.reading.taxonomy import read_taxonomy
 from sparkrules.running import Run
-from sparkrules.spark import reading
+from sparkrules.spark import files, reading
+from sparkrules.spark.frames import collect
 from tests.reading.inputs import (
     BASKETS,
     BY_ORDER,
@@ -49,8 +51,7 @@ def on_spark(data, **options):
 
 
 def keys_of(transactions):
-    keys = transactions.keys.to_pydict() if transactions.keys else {}
-    return {name: list(map(str, values)) for name, values in keys.items()}
+    return transactions.keys.to_pydict() if transactions.keys else {}
 
 
 def assert_same(distributed, embedded):
@@ -79,6 +80,19 @@ def test_a_file_in_many_splits(spark, settings, tmp_path, note):
     rows = [[f"T{at * 7 % 23}", "" if at % 31 == 0 else f"item {at % 11}", note] for at in range(200)]
     path = save(tmp_path, "a.csv", text([["Sales"], HEADER, *rows]))
     assert_same(on_spark(path, **BY_ORDER), read(path, **BY_ORDER))
+
+
+def test_line_breaks_that_begin_after_the_sample(spark, settings, tmp_path, monkeypatch):
+    settings("spark.sql.files.maxPartitionBytes", str(BLOCK_SIZE // 2))
+    plain = [[f"T{at % 23}", f"item {at % 11}", "x" * 100] for at in range(BLOCK_SIZE // 90)]
+    rows = [HEADER, *plain, ["T1", "tea", "T2,milk,and so on\n" * (BLOCK_SIZE // 20) + "end"]]
+    path = save(tmp_path, "a.csv", text(rows))
+    assert_same(on_spark(path, **BY_ORDER), read(path, **BY_ORDER))
+    with pytest.raises(InputError, match="never closed"):
+        on_spark(save(tmp_path, "b.csv", text(rows).rpartition("end")[0]), **BY_ORDER)
+    monkeypatch.setattr(files, "_WHOLE_SIZE", BLOCK_SIZE)
+    with pytest.raises(LimitError, match=r"line break.*gzip"):
+        on_spark(path, **BY_ORDER)
 
 
 def test_a_damaged_part_is_not_skipped(spark, settings, tmp_path):
@@ -125,6 +139,23 @@ def test_dataframes_in_each_layout(spark):
 def test_whole_numbers_stay_integers(spark, sku, expected):
     sales = spark.range(2).selectExpr("DATE '2024-01-02' AS day", "7 AS shop", f"{sku} AS sku")
     assert rows_of(on_spark(sales, transaction=["day", "shop"], item="sku")) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("number", "expected"),
+    [
+        ("id + 9D", [9, 10]),
+        ("CAST(id + 1234567890123456789 AS DECIMAL(38, 0))", [1234567890123456789, 1234567890123456790]),
+        ("id / 2", ["0", "0.5"]),
+    ],
+)
+def test_keys_and_items_have_the_types_of_the_embedded_engine(spark, number, expected):
+    sales = spark.range(2).selectExpr(f"{number} AS invoice", f"{number} AS sku")
+    for transactions in (
+        on_spark(sales, transaction="invoice", item="sku"),
+        read(collect(sales), transaction="invoice", item="sku"),
+    ):
+        assert transactions.keys["invoice"].to_pylist() == transactions.vocabulary.names.to_pylist() == expected
 
 
 def test_a_taxonomy_from_a_dataframe(spark):
