@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -31,3 +32,16 @@ def test_an_install_mines_outside_the_checkout(source, shared, tmp_path):
     lines = run(pip.with_name("sparkrules"), "mine", shared / "data" / "t40.dat.gz", "--format", "jsonl").splitlines()
     assert len(lines) == 100
     assert json.loads(lines[0])["ln_p"] < -4000
+
+
+@pytest.mark.compatibility
+def test_the_oldest_dependencies_pass_the_tests_that_need_no_spark(tmp_path):
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    oldest = [need.replace(">=", "==") + (".*" if "." in need else ".0.*") for need in needed]
+    venv.create(tmp_path, with_pip=True)
+    for_tests = ["hypothesis", "mlxtend", "mpmath", "playwright", "polars", "pytest"]
+    python = tmp_path / "bin" / "python"
+    subprocess.check_call([python, "-m", "pip", "install", "--quiet", *oldest, *for_tests])
+    folders = [path for path in (ROOT / "tests").glob("*/") if path.name not in ("spark", "cluster")]
+    variables = {**os.environ, "PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.check_call([python, "-m", "pytest", "-q", "-m", "not spark", *folders], cwd=ROOT, env=variables)
