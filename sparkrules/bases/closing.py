@@ -42,13 +42,18 @@ def flag_kind(levels: Sequence[Level], kind: str) -> list[Flags]:
     """For each level of all frequent itemsets, which are `closed`, `maximal` or `generators`."""
     flags = [np.ones(level.size, np.bool_) for level in levels]
     for number, level in enumerate(levels[1:]):
-        for subsets in level.links.T:
-            same = levels[number].counts[subsets] == level.counts
-            if kind == "generators":
-                flags[number + 1] &= ~same
-            else:
-                flags[number][subsets[same] if kind == "closed" else subsets] = False
+        flagged = flags[number + (kind == "generators")]
+        _unflag(level.links, level.counts, levels[number].counts, kind == "maximal", kind == "generators", flagged)
     return flags
+
+
+@kernel
+def _unflag(links: Ids, counts: Counts, below: Counts, always: bool, longer: bool, flags: Flags) -> None:
+    """Of an itemset and a subset with its count, or `always`, unflags the `longer` one or else the subset."""
+    for node in range(len(links)):
+        for subset in links[node]:
+            if always or below[uint64(subset)] == counts[node]:
+                flags[uint64(node if longer else subset)] = False
 
 
 class Closures(NamedTuple):

@@ -22,6 +22,7 @@ from sparkrules.running import Run
 def rests_of(closed: Counted, nodes: Counts, trie: Trie, run: Run) -> Counts:
     """For `Families.rests`. `nodes` has for each closed itemset its own node, or else one of its generators."""
     itemsets = closed.itemsets
+    run.budget.require(8 * len(itemsets.values) + 50 * itemsets.size, "Indexing the closed itemsets")
     lookup = index_itemsets(itemsets)[0]
     rests = np.zeros(len(itemsets.values), np.int64)
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Ids, Lists, Words
-from sparkrules.compiling import helper, kernel
+from sparkrules.compiling import helper, inlined, kernel
+from sparkrules.intrinsics import prefetch
 
 
 class Lookup(NamedTuple):
@@ -21,7 +22,7 @@ def index_itemsets(itemsets: Lists, chosen: Counts | None = None) -> tuple[Looku
     chosen = np.arange(itemsets.size) if chosen is None else chosen
     lookup = Lookup(*itemsets, np.zeros(1 << (2 * len(chosen)).bit_length(), np.uint64))
     firsts = np.empty(len(chosen), np.int32)
-    _insert(*lookup, chosen, firsts)
+    _insert(*lookup, chosen, np.empty(len(chosen), np.uint64), firsts)
     return lookup, firsts
 
 
@@ -39,10 +40,13 @@ def find_itemset(lookup: Lookup, wanted: Ids) -> int:
 
 
 @kernel
-def _insert(offsets: Counts, items: Ids, slots: Words, chosen: Counts, firsts: Ids) -> None:
+def _insert(offsets: Counts, items: Ids, slots: Words, chosen: Counts, hashes: Words, firsts: Ids) -> None:
+    # With all hashes at hand, a slot can be fetched well before it is needed.
     for place, number in enumerate(chosen):
-        itemset = items[offsets[number] : offsets[number + 1]]
-        mixed = _hash(itemset)
+        hashes[place] = _hash(items[offsets[number] : offsets[number + 1]])
+    for place, number in enumerate(chosen):
+        prefetch(slots, np.int64(hashes[min(place + 16, len(chosen) - 1)] & uint64(len(slots) - 1)))
+        itemset, mixed = items[offsets[number] : offsets[number + 1]], hashes[place]
         slot = _slot(offsets, items, slots, itemset, mixed)
         if slots[slot] == 0:
             slots[slot] = mixed >> uint64(32) << uint64(32) | uint64(number + 1)
@@ -54,7 +58,7 @@ def _number(slot: np.uint64) -> int:
     return np.int64(slot & uint64(0xFFFFFFFF)) - 1  # type: ignore[return-value]
 
 
-@helper
+@inlined
 def _hash(itemset: Ids) -> np.uint64:
     mixed = uint64(1)
     for item in itemset:
@@ -63,7 +67,7 @@ def _hash(itemset: Ids) -> np.uint64:
     return mixed
 
 
-@helper
+@inlined
 def _slot(offsets: Counts, items: Ids, slots: Words, wanted: Ids, mixed: np.uint64) -> np.uint64:
     """Where the itemset is, or the free slot where it belongs."""
     mask = uint64(len(slots) - 1)
