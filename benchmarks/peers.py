@@ -13,8 +13,10 @@ RULE_DATA = ["mushroom", "chess", "t10", "t40", "retail", "bms2", "connect"]
 MIN_COUNTS = {"t10": 100, "t40": 1000, "retail": 20, "chess": 1600, "mushroom": 400}
 ITEMSET_PEERS = {
     "frequent": ["pyfim eclat", "pyfim fpgrowth", "rusket eclat", "rusket fpgrowth"],
-    "closed": ["pyfim eclat", "pyfim fpgrowth"],
+    **{kind: ["pyfim eclat", "pyfim fpgrowth"] for kind in ("closed", "generators", "maximal")},
 }
+#: A minimum count and a confidence.
+ALL_RULES = {"t10": (100, 0.5), "t40": (2000, 0.8), "retail": (20, 0.5), "chess": (2400, 0.8), "mushroom": (1800, 0.8)}
 
 
 def main():
@@ -43,6 +45,8 @@ def main():
         ]
         print_table(f"{kind.capitalize()} itemsets", header, (itemsets_row(name, kind, ratios) for name in MIN_COUNTS))
         print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×")
+    header = ["data", "min count", "confidence", "rules", "sparkrules", "memory", "rusket", "memory", "speed-up"]
+    print_table("Every rule", header, map(all_rules_row, ALL_RULES))
 
 
 def classic_row(name):
@@ -81,12 +85,20 @@ def itemsets_row(name, kind, ratios):
     )
 
 
+def all_rules_row(name):
+    ours, peer = measure(our_all_rules, name), measure(rusket_all_rules, name, repeats=3)
+    require_equal(f"the rules of {name}", ours, peer)
+    sizes = name, *ALL_RULES[name], ours.answer[0][0]
+    return *sizes, ours.time, ours.memory, peer.time, peer.memory, speedup(ours, peer)
+
+
 def warm_up():
     """Loads the kernels, so that their memory is not charged to the job."""
     baskets = [[1, 2, 3], [1, 2], [2, 3, 4], [1, 2, 3, 4]] * 20
     sr.mine(baskets, redundancy="robust", max_ln_p=0)
     for kind in ITEMSET_PEERS:
         sr.itemsets(baskets, min_count=1, kind=kind)
+    sr.basis(baskets, min_count=1, basis="all")
 
 
 def our_rules(name, options):
@@ -150,7 +162,7 @@ def pyfim(name, kind, method):
 
     baskets, miner = integer_baskets(name), getattr(fim, method)
     return Job(
-        lambda: miner(baskets, target={"frequent": "s", "closed": "c"}[kind], supp=-MIN_COUNTS[name]),
+        lambda: miner(baskets, target="s" if kind == "frequent" else kind[0], supp=-MIN_COUNTS[name]),
         lambda found: fingerprint(
             pa.array([items for items, _ in found]), np.array([n for _, n in found]), len(baskets)
         ),
@@ -159,18 +171,49 @@ def pyfim(name, kind, method):
 
 def rusket(name, kind, method):
     import rusket
-    from scipy.sparse import csr_matrix
 
-    lists = pa.array(integer_baskets(name))
-    matrix = csr_matrix(
-        (np.ones(len(lists.values), bool), lists.values.to_numpy(), lists.offsets.to_numpy()), copy=True
-    )
-    miner, rows = getattr(rusket, method), len(lists)
+    matrix = sparse_baskets(name)
+    miner, rows = getattr(rusket, method), matrix.shape[0]
 
     def answer(frame):
         return fingerprint(pa.array(frame["itemsets"]), np.rint(frame["support"].to_numpy() * rows), rows)
 
     return Job(lambda: miner(matrix, min_support=(MIN_COUNTS[name] - 0.5) / rows, use_colnames=False), answer)
+
+
+def sparse_baskets(name):
+    from scipy.sparse import csr_matrix
+
+    lists = pa.array(integer_baskets(name))
+    return csr_matrix((np.ones(len(lists.values), bool), lists.values.to_numpy(), lists.offsets.to_numpy()), copy=True)
+
+
+def our_all_rules(name):
+    data, (min_count, confidence) = sr.read(integer_baskets(name)), ALL_RULES[name]
+    warm_up()
+
+    def answer(result):
+        table = result.to_arrow()
+        return [fingerprint(table[side], table["count"].to_numpy(), np.inf) for side in ("antecedent", "consequent")]
+
+    return Job(lambda: sr.basis(data, basis="all", min_count=min_count, min_confidence=confidence), answer)
+
+
+def rusket_all_rules(name):
+    import rusket
+
+    matrix, (min_count, confidence) = sparse_baskets(name), ALL_RULES[name]
+    rows = matrix.shape[0]
+
+    def work():
+        itemsets = rusket.fpgrowth(matrix, min_support=(min_count - 0.5) / rows, use_colnames=False)
+        return rusket.association_rules(itemsets, rows, min_threshold=confidence - 1e-12)
+
+    def answer(frame):
+        counts = np.rint(frame["support"].to_numpy() * rows)
+        return [fingerprint(pa.array(frame[side]), counts, np.inf) for side in ("antecedents", "consequents")]
+
+    return Job(work, answer)
 
 
 def fingerprint(itemsets, counts, rows):
