@@ -135,6 +135,32 @@ def _group(keys: Ids, offsets: Counts, positions: Ids) -> None:
         positions[np.uint64(offsets[key])] = position
 
 
+def order_by(keys: Sequence[np.ndarray]) -> Counts:
+    """The stable order by the first integer key, then the second, and so on.
+
+    NumPy sorts plain words many times faster than it sorts indices, so each pass packs key bits above the position.
+    """
+    size = len(keys[0])
+    position_bits, positions = size.bit_length(), np.arange(size)
+    words, used = list[Counts](), 63
+    for key in reversed(keys if size else []):
+        key = np.subtract(key, key.min(), dtype=np.int64)
+        left = int(key.max()).bit_length()
+        while left:
+            if used == 63:
+                words.append(np.zeros(size, np.int64))
+                used = position_bits
+            taken = min(left, 63 - used)
+            words[-1] |= (key if taken == left else key & (1 << taken) - 1) << used
+            key, left, used = key >> taken, left - taken, used + taken
+    order = positions
+    for word in words:
+        packed = word.take(order) | positions
+        packed.sort()
+        order = order.take(packed & (1 << position_bits) - 1)
+    return order
+
+
 def even_cuts(offsets: Counts, parts: int) -> list[tuple[int, int]]:
     """At most `parts` non-empty ranges of lists, with about as many values in each."""
     inner = np.searchsorted(offsets, np.arange(1, parts) * (offsets[-1] / parts)).tolist() if parts > 1 else []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids, offsets_of
+from sparkrules.arrays import Counts, Flags, Ids, Lists, as_ids, offsets_of, order_by
 from sparkrules.compiling import kernel
 from sparkrules.lattice.level import seek
 from sparkrules.results.item_lists import id_lists, lineages, vocabulary_of
@@ -47,11 +47,14 @@ class RuleIndex:
 
         # An offer is one item of one rule's consequent. Its number is its rank, so the least offer of an item wins.
         rows, items = consequents.owners(), consequents.values
-        confidence, ln_p = (rules[measure].to_numpy()[rows] for measure in ("confidence", "ln_p"))
-        ranking = np.lexsort((antecedents.lengths[rows], items, ln_p, -confidence))
+        scores = -rules["confidence"].to_numpy(), rules["ln_p"].to_numpy()
+        ranks = [np.unique(score, return_inverse=True)[1][rows] for score in scores]
+        ranking = order_by([*ranks, items, antecedents.lengths[rows]])
         self._offer_rules, self._offer_items = rows[ranking], items[ranking]
         nodes = ends[self._offer_rules]
-        _, best = np.unique(nodes * len(self.vocabulary) + self._offer_items, return_index=True)
+        offered = nodes * len(self.vocabulary) + self._offer_items
+        order = order_by([offered])
+        best = order[np.diff(offered[order], prepend=-1) > 0]
         self._offers = Lists.of(offsets_of(np.bincount(nodes[best], minlength=len(self._trie.items))), best)
 
     def predict(self, baskets: pa.Array | pa.ChunkedArray, limit: int | None = None) -> pa.ListArray:

@@ -49,7 +49,10 @@ def score_dataset(rules: Rules, dataset: Dataset, options: InputOptions, run: Ru
     verdict = (
         f"{significant:,} of {len(rules):,} rules are significant in this data, with p ≤ {alpha} / {len(rules):,}."
     )
-    lacking = vocabulary.names.take(np.setdiff1d(sets.values, recoding.targets.values))
+    absent = np.zeros(len(vocabulary), np.bool_)
+    absent[sets.values] = True
+    absent[recoding.targets.values] = False
+    lacking = vocabulary.names.filter(absent)
     notes = [verdict] * bool(len(rules)) + _lacking_note(lacking)
     summary = summarise("score", dataset, run, rules=len(rules), significant=significant, notes=notes)
     kept = {**options.to_json(), "ignore_case": ignore_case, "exclude": excluded, "alpha": alpha}

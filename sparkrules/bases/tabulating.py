@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.arrays import Counts, Ids, equal_cuts, even_cuts, groups_of
+from sparkrules.arrays import Counts, Ids, equal_cuts, even_cuts, groups_of, order_by
 from sparkrules.bases.rule_sets import RuleSet, Side
-from sparkrules.lattice.ordering import order_by, ranks, renamed
+from sparkrules.lattice.ordering import ranks, renamed
 from sparkrules.results.tables import rule_table
 from sparkrules.running import Run
 

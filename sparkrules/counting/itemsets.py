@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Ids, Lists, as_ids
+from sparkrules.arrays import Counts, Ids, Lists, as_ids, order_by
 from sparkrules.counting.dataset import Dataset
 from sparkrules.counting.engine import Candidates, Engine, Recoding
 from sparkrules.running import Run
@@ -37,7 +37,7 @@ def count_lists(engine: Engine, itemsets: Lists, item_counts: Counts) -> Counts:
         if length == 1:
             counts[chosen] = item_counts[matrix[:, 0]]
         elif length > 1:
-            order = np.lexsort(matrix[:, :-1].T[::-1])
+            order = order_by(list(matrix.T[:-1]))
             batches.append(Candidates(as_ids(matrix[order, :-1]), Lists.from_matrix(matrix[order, -1:])))
             places.append(chosen[order])
     for place, answers in zip(places, engine.count(batches) if batches else [], strict=True):

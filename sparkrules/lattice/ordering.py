@@ -1,11 +1,9 @@
 """Putting itemsets in the order that results show."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy import uint64
 
-from sparkrules.arrays import Counts, Ids, Lists, equal_cuts, offsets_of
+from sparkrules.arrays import Counts, Ids, Lists, equal_cuts, offsets_of, order_by
 from sparkrules.compiling import inlined, kernel
 from sparkrules.running import Run
 
@@ -47,32 +45,6 @@ def ranks(lists: Lists) -> Counts:
         result[chosen[order]] = first + np.cumsum(new)
         first += len(order)
     return result
-
-
-def order_by(keys: Sequence[Counts]) -> Counts:
-    """The stable order by the first key, then the second, and so on.
-
-    NumPy sorts plain words many times faster than it sorts indices, so each pass packs key bits above the position.
-    """
-    size = len(keys[0])
-    position_bits, positions = size.bit_length(), np.arange(size)
-    words, used = list[Counts](), 63
-    for key in reversed(keys if size else []):
-        key = key - key.min()
-        left = int(key.max()).bit_length()
-        while left:
-            if used == 63:
-                words.append(np.zeros(size, np.int64))
-                used = position_bits
-            taken = min(left, 63 - used)
-            words[-1] |= (key if taken == left else key & (1 << taken) - 1) << used
-            key, left, used = key >> taken, left - taken, used + taken
-    order = positions
-    for word in words:
-        packed = word.take(order) | positions
-        packed.sort()
-        order = order.take(packed & (1 << position_bits) - 1)
-    return order
 
 
 def sort_rows(matrix: Ids) -> tuple[Counts, np.ndarray]:

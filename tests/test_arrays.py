@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sparkrules.lattice.ordering import order_by
+from sparkrules.arrays import order_by
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256, 3000])
