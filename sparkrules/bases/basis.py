@@ -7,19 +7,13 @@ from typing import Any
 import numpy as np
 
 from sparkrules.arrays import Counts, Flags
-from sparkrules.bases.closing import Counted, close_generators, flag_kind
+from sparkrules.bases.closing import close_generators
 from sparkrules.bases.consequents import distinct_differences
 from sparkrules.bases.frequent import FrequentSearch
 from sparkrules.bases.gathering import all_rules, gather
 from sparkrules.bases.hierarchy import flag_hierarchical
-from sparkrules.bases.itemsets import (
-    counted_table,
-    is_plain,
-    of_kind,
-    search_facts,
-    start_search,
-    taxonomy_extras,
-)
+from sparkrules.bases.itemsets import counted_table, is_plain, search_facts, start_search, taxonomy_extras
+from sparkrules.bases.kinds import Counted, flag_kind, of_kind
 from sparkrules.bases.minmax import Families, min_max_rules
 from sparkrules.bases.reliable import flag_unreliable, rests_of
 from sparkrules.bases.rule_sets import RuleSet, Side

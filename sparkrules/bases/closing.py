@@ -1,7 +1,6 @@
-"""Closed and maximal itemsets and generators.
+"""Closed and maximal itemsets, from the generators alone.
 
-With all frequent itemsets at hand, each kind is a comparison between neighbouring levels. With no taxonomy and no
-length limit, each generator has exactly one closure, so the far smaller search for generators is enough.
+With no taxonomy and no length limit, each generator has exactly one closure, so their far smaller search is enough.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from numpy import uint64
 from sparkrules.arrays import Counts, Flags, Ids, Lists, Words, even_cuts, offsets_of
 from sparkrules.bases.frequent import FrequentSearch
 from sparkrules.bases.generators import CERTAIN, POSSIBLE, Bits
+from sparkrules.bases.kinds import Counted, flag_kind
 from sparkrules.compiling import inlined, kernel
 from sparkrules.counting.engine import Candidates
 from sparkrules.intrinsics import lowest_one
@@ -21,56 +21,14 @@ from sparkrules.lattice.level import Level, both_ways
 from sparkrules.lattice.lookup import index_itemsets
 
 
-class Counted(NamedTuple):
-    itemsets: Lists
-    counts: Counts
-
-    @classmethod
-    def concatenate(cls, parts: Sequence["Counted"]) -> "Counted":
-        counts = np.concatenate([np.empty(0, np.int64), *(part.counts for part in parts)])
-        return cls(Lists.concatenate([part.itemsets for part in parts]), counts)
-
-    @classmethod
-    def of_levels(cls, levels: Sequence[Level]) -> "Counted":
-        return cls.concatenate([cls(Lists.from_matrix(level.items), level.counts) for level in levels])
-
-    def take(self, chosen: np.ndarray) -> "Counted":
-        return Counted(self.itemsets.take(chosen), self.counts[chosen])
-
-
-def flag_kind(levels: Sequence[Level], kind: str) -> list[Flags]:
-    """For each level of all frequent itemsets, which are `closed`, `maximal` or `generators`."""
-    flags = [np.ones(level.size, np.bool_) for level in levels]
-    for number, level in enumerate(levels[1:]):
-        flagged = flags[number + (kind == "generators")]
-        _unflag(level.links, level.counts, levels[number].counts, kind == "maximal", kind == "generators", flagged)
-    return flags
-
-
-@kernel
-def _unflag(links: Ids, counts: Counts, below: Counts, always: bool, longer: bool, flags: Flags) -> None:
-    """Of an itemset and a subset with its count, or `always`, unflags the `longer` one or else the subset."""
-    for node in range(len(links)):
-        for subset in links[node]:
-            if always or below[uint64(subset)] == counts[node]:
-                flags[uint64(node if longer else subset)] = False
-
-
-class Closures(NamedTuple):
-    #: The closure of each generator that was asked about, level by level.
-    each: Counted
-    #: Where each different one is.
-    different: Counts
-
-
 class _Asked(NamedTuple):
     generators: Level
     hints: Words
     questions: Candidates
 
 
-def close_generators(search: FrequentSearch, *, maximal: bool = False) -> Closures:
-    """The closed, or the maximal, itemsets, from the generators that `search` found."""
+def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[Counted, Counts]:
+    """The closures of the generators that `search` found, and where each different closed, or maximal, itemset is."""
     run, levels, hints, parts, held = search.run, search.levels, search.hints, list[Counted](), 0
     if maximal:
         # What is left may still be extended by any item, whatever the hints say.
@@ -97,7 +55,7 @@ def close_generators(search: FrequentSearch, *, maximal: bool = False) -> Closur
     # A generator that is closed is the only one with that closure.
     different, grown = growth == 0, np.flatnonzero(growth > 0)
     different[grown] = index_itemsets(closures.itemsets, grown)[1] == grown
-    return Closures(closures, np.flatnonzero(different))
+    return closures, np.flatnonzero(different)
 
 
 def _questions(

@@ -45,6 +45,7 @@ class FrequentSearch:
         """The levels, from single items up.
 
         `generators` keeps only those, and fills `hints` for each level.
+
         Without `subsets`, an itemset is linked and compared only to its prefix, and a taxonomy is not allowed. Then
         `generators` leaves out the items that a prefix implies, and lists them in `implied`.
         """

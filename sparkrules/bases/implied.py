@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Ids, Lists, even_cuts, offsets_of
-from sparkrules.bases.closing import Counted
+from sparkrules.bases.kinds import Counted
 from sparkrules.compiling import kernel
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.ordering import insert_sorted

@@ -5,12 +5,12 @@ from typing import Any
 import pyarrow as pa
 
 from sparkrules.arrays import Counts
-from sparkrules.bases.closing import Counted, close_generators, flag_kind
+from sparkrules.bases.closing import close_generators
 from sparkrules.bases.frequent import FrequentSearch
 from sparkrules.bases.implied import expand
+from sparkrules.bases.kinds import Counted, of_kind
 from sparkrules.bases.universe import Universe
 from sparkrules.counting.dataset import Dataset
-from sparkrules.lattice.level import Level
 from sparkrules.lattice.ordering import renamed
 from sparkrules.options.commands import FrequentOptions, ItemsetOptions, limit_of
 from sparkrules.results.result import Itemsets
@@ -51,10 +51,6 @@ def start_search(dataset: Dataset, options: FrequentOptions, run: Run) -> Freque
 def is_plain(options: FrequentOptions) -> bool:
     """Whether an itemset stays frequent when it takes an item that all its rows hold."""
     return options.taxonomy is None and options.max_length == "all"
-
-
-def of_kind(levels: list[Level], kind: str) -> Counted:
-    return Counted.of_levels([level.keep(flags) for level, flags in zip(levels, flag_kind(levels, kind), strict=True)])
 
 
 def counted_table(counted: Counted, search: FrequentSearch, chosen: Counts | None = None) -> pa.Table:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Flags, Ids, Words
-from sparkrules.bases.closing import Counted
+from sparkrules.bases.kinds import Counted
 from sparkrules.compiling import inlined, kernel
 from sparkrules.intrinsics import count_ones, product_reaches
 from sparkrules.lattice.trie import Trie, child

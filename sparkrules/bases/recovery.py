@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from sparkrules.arrays import Lists, as_counts, as_ids, offsets_of
 from sparkrules.bases.basis import rule_facts
-from sparkrules.bases.closing import Counted
 from sparkrules.bases.gathering import all_rules
+from sparkrules.bases.kinds import Counted
 from sparkrules.bases.tabulating import tabulate
 from sparkrules.errors import InputError, MemoryLimitError
 from sparkrules.lattice.level import Level

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.arrays import Counts, Flags, Ids, equal_cuts, even_cuts, groups_of
-from sparkrules.bases.closing import Counted
+from sparkrules.bases.kinds import Counted
 from sparkrules.bases.rule_sets import RuleSet
 from sparkrules.compiling import kernel
 from sparkrules.intrinsics import product_reaches
@@ -100,6 +100,7 @@ def _flag(
     parts: _Parts,
     unreliable: Flags,
 ) -> None:
+    """Walks down from each antecedent, and settles a node once all its parts are settled."""
     marks, best, stack = parts
     first_pair = trie.children[1]
     for group in range(start, stop):
