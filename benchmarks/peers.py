@@ -43,7 +43,7 @@ def main():
             "memory",
             "speed-up",
         ]
-        print_table(f"{kind.capitalize()} itemsets", header, (itemsets_row(name, kind, ratios) for name in MIN_COUNTS))
+        print_table(f"Itemsets: {kind}", header, (itemsets_row(name, kind, ratios) for name in MIN_COUNTS))
         print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×")
     header = ["data", "min count", "confidence", "rules", "sparkrules", "memory", "rusket", "memory", "speed-up"]
     print_table("Every rule", header, map(all_rules_row, ALL_RULES))

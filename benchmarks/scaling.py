@@ -15,13 +15,15 @@ CASES = {
     "retail": (0.5, (21, 10), (21, 6), (17, 5)),
     "mushroom": (0.8, (2656, 1894), (1070, 144), (1100, 20)),
 }
+#: Here the rules have all but stopped growing, and the closed itemsets have not.
+LEVELLED_OFF = ("reliable", "mushroom", (1100, 2))
 
 
 def main():
     growth = ["× rules", "× compared", "× closed", "× counted", "× time"]
     header = ["basis", "data", "rules", "time", "more rules", "time", *growth]
     cases = [(basis, name, counts) for name in CASES for basis, counts in zip(BASES, CASES[name][1:], strict=True)]
-    rows = (row(basis, name, (high, 1), (low, 1)) for basis, name, (high, low) in cases)
+    rows = (row(basis, name, (high, 1), (low, 1)) for basis, name, (high, low) in [*cases, LEVELLED_OFF])
     print_table("A lower minimum count", header, rows)
     rows = (row(basis, name, (high, 1), (high, 10)) for basis, name, (high, _) in cases if name in ("chess", "t10"))
     print_table("Ten copies of the data, each with items of its own", header, rows)
