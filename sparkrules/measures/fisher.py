@@ -50,7 +50,7 @@ def _ln_tail(a: int, b: int, c: int, d: int) -> float:
         below *= max(1.0, 2 * pi * seen)
     term = total = 1.0
     step = 0.0
-    while term > 1e-16 * total:
+    while term > 1e-17 * total:
         term *= (b - step) * (c - step) / ((a + 1 + step) * (d + 1 + step))
         total, step = total + term, step + 1
     return min(0.0, first + log(total * sqrt(above / below)))
