@@ -21,7 +21,7 @@ class Families(NamedTuple):
     trie: Trie
     generators: Flags
     closed: Counted
-    #: Beside each item of `closed`, the count without it, or 0 if that is the same.
+    #: Beside each item of `closed`, the count without it. 0 may stand for an unchanged count.
     rests: Counts
     #: For each node, a bit for each of the 64 commonest items that it has a child for.
     common: Words

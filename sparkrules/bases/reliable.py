@@ -23,7 +23,9 @@ def rests_of(closed: Counted, nodes: Counts, trie: Trie, run: Run) -> Counts:
     """For `Families.rests`. `nodes` has for each closed itemset its own node, or else one of its generators."""
     itemsets = closed.itemsets
     run.budget.require(8 * len(itemsets.values) + 50 * itemsets.size, "Indexing the closed itemsets")
-    lookup = index_itemsets(itemsets)[0]
+    # An itemset that is a node has links to its rests, and needs no look-up.
+    all_nodes = np.array_equal(itemsets.lengths, trie.itemsets.lengths[nodes])
+    lookup = index_itemsets(itemsets, np.empty(0, np.int64) if all_nodes else None)[0]
     rests = np.zeros(len(itemsets.values), np.int64)
 
     def fill(cut: tuple[int, int]) -> None:
