@@ -180,5 +180,5 @@ def lineages_of(parents: Ids) -> Lists:
     while (above := parents[reached[-1]] >= 0).any():
         owners.append(owners[-1][above])
         reached.append(parents[reached[-1][above]])
-    owner = np.concatenate(owners)
-    return Lists.of(offsets_of(np.bincount(owner)), np.concatenate(reached)[np.argsort(owner, kind="stable")])
+    offsets, order = groups_of(np.concatenate(owners), len(parents))
+    return Lists.of(offsets, np.concatenate(reached)[order])

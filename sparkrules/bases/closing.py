@@ -35,12 +35,11 @@ def close_generators(search: FrequentSearch, *, maximal: bool = False) -> tuple[
         flags, anything = flag_kind(levels, "maximal"), np.array([~uint64(0), uint64(0)])
         levels = [level.keep(kept) for level, kept in zip(levels, flags, strict=True)]
         hints = [own[kept] | anything for own, kept in zip(hints, flags, strict=True)]
-    alone = len(search.bits.of_item) - search.bits.first_alone
 
     def close(job: tuple[_Asked, Counts]) -> Counted:
         (level, own, questions), answers = job
         offsets = np.zeros(level.size + 1, np.int64)
-        items = np.empty(level.size * (level.length + alone) + len(answers), np.int32)
+        items = np.empty(level.size * (level.length + search.bits.alone) + len(answers), np.int32)
         extending = search.min_count if maximal else 0
         _close(level.items, level.counts, own, search.bits, *questions.extensions, answers, extending, offsets, items)
         return Counted(Lists(offsets, items[: offsets[-1]].copy()), level.counts)
@@ -93,8 +92,7 @@ def _questions(
 @inlined
 def _certain(hints: Words, node: int, bits: Bits) -> np.uint64:
     """The bits that each stand for one item, which the generator is known to imply."""
-    alone = len(bits.of_item) - bits.first_alone
-    return hints[node, CERTAIN] & ~uint64(0) << uint64(64 - alone) if alone else uint64(0)
+    return hints[node, CERTAIN] & ~uint64(0) << uint64(64 - bits.alone) if bits.alone else uint64(0)
 
 
 @kernel
@@ -152,6 +150,7 @@ def _close(
     With `min_count` the answers are counts, and a closure that some other item extends comes out empty.
     """
     found, length, item_of_bit = 0, generators.shape[1], len(bits.of_item) - 64
+    first_alone = len(bits.of_item) - bits.alone
     for node in range(len(generators)):
         position, implied, extended = 0, counts[node] if min_count else 0, False
         common = _certain(hints, node, bits)
@@ -159,7 +158,7 @@ def _close(
             item = extensions[at]
             if answers[at] != implied:
                 extended |= 0 < min_count <= answers[at]
-            elif item >= bits.first_alone:
+            elif item >= first_alone:
                 common |= uint64(1) << uint64(item - item_of_bit)
             else:
                 while position < length and generators[node, position] < item:
@@ -169,8 +168,8 @@ def _close(
                 found += 1
         for rest in range(position, length):
             item = items[uint64(found)] = generators[node, rest]
-            found += item < bits.first_alone
-            common |= uint64(item >= bits.first_alone) << uint64((item - item_of_bit) & 63)
+            found += item < first_alone
+            common |= uint64(item >= first_alone) << uint64((item - item_of_bit) & 63)
         while common:
             items[uint64(found)] = item_of_bit + lowest_one(common)
             found, common = found + 1, common & common - uint64(1)

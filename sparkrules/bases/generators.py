@@ -23,8 +23,8 @@ class Bits(NamedTuple):
     """Items as the bits of one word, in order. The commonest have a bit each, and runs of the others share one."""
 
     of_item: Ids
-    #: The items from this one up have their own bits, which end at bit 63.
-    first_alone: int
+    #: How many items have their own bits, which end at bit 63.
+    alone: int
 
     @classmethod
     def of(cls, counts: Counts) -> "Bits":
@@ -33,7 +33,7 @@ class Bits(NamedTuple):
         places = np.arange(len(counts))
         from_top = np.minimum(places, 64 * commoner // max(1, int(counts.sum())))
         alone = np.append(from_top, len(counts))[1:] == places + 1
-        return cls(as_ids(63 - from_top[::-1]), len(counts) - int(np.logical_and.accumulate(alone).sum()))
+        return cls(as_ids(63 - from_top[::-1]), int(np.logical_and.accumulate(alone).sum()))
 
 
 def inherited_hints(level: Level, below: Words) -> Words:

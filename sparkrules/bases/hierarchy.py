@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparkrules.arrays import Counts, Flags, Ids, equal_cuts
+from sparkrules.arrays import Counts, Flags, Ids, equal_cuts, order_by
 from sparkrules.bases.rule_sets import RuleSet
 from sparkrules.compiling import helper, kernel
 from sparkrules.intrinsics import product_reaches
@@ -13,7 +13,7 @@ from sparkrules.running import Run
 
 def flag_hierarchical(rules: RuleSet, trie: Trie, parents: Ids, run: Run) -> Flags:
     """The rules' antecedents are nodes of `trie`, and equal consequents have equal places."""
-    order = np.argsort(rules.right.places.astype(np.int64) << 32 | rules.left.places)
+    order = order_by([rules.right.places, rules.left.places])
     ordered = rules.take(order)
     starts = np.searchsorted(ordered.right.places, np.arange(rules.right.itemsets.size + 1))
     redundant = np.zeros(rules.size, np.bool_)

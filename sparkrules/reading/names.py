@@ -79,10 +79,13 @@ def clean_names(values: pa.Array) -> pa.Array:
     if pa.types.is_signed_integer(values.type):
         return values.cast(pa.int64())
     text = tidy_text(values)
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    if any(is_kind(values.type) for is_kind in kinds) and whole_numbers(values.filter(text.is_valid())).all():
+    if is_number(values.type) and whole_numbers(values.filter(text.is_valid())).all():
         return text.cast(pa.int64())
     return text
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def integers_if_whole(digits: pa.Array) -> pa.Array:

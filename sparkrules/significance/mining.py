@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.arrays import Lists
+from sparkrules.arrays import Lists, order_by
 from sparkrules.counting.dataset import Dataset
 from sparkrules.lattice.ordering import ranks, renamed
 from sparkrules.measures.scores import TIE
@@ -34,7 +34,7 @@ def _table(selection: Selection, dataset: Dataset, run: Run) -> pa.Table:
     scores, codes = found.scores[rules], found.consequents[rules]
     ties = np.cumsum(np.diff(scores, prepend=scores[:1]) > TIE * np.maximum(1, np.abs(scores)))
     antecedents = renamed(found.antecedents, items, run, rules)
-    order = np.lexsort((2 * items[codes >> 1] + (codes & 1), ranks(antecedents), ties))
+    order = order_by([ties, ranks(antecedents), 2 * items[codes >> 1] + (codes & 1)])
     rules, codes = rules[order], codes[order]
     sides = antecedents.take(order), Lists.from_matrix(items[codes >> 1, None])
     counts = found.hits[rules], found.counts[rules], selection.search.totals[codes]

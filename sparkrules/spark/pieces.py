@@ -23,7 +23,7 @@ from sparkrules.reading.delimited import Delimited
 from sparkrules.reading.files import BLOCK_SIZE, File, Files, decoded_blocks
 from sparkrules.reading.json_lines import JsonLines
 from sparkrules.reading.layouts import Plan, apply_layout
-from sparkrules.reading.names import build_vocabulary, integers_if_whole
+from sparkrules.reading.names import build_vocabulary, integers_if_whole, is_number
 from sparkrules.reading.rows import Coded, Piece, TypedRows, group_rows, is_list
 from sparkrules.reading.sources import summary_of
 from sparkrules.spark.dataset import SparkDataset
@@ -78,7 +78,7 @@ class Origin:
 def encode_pieces(pieces: Pieces, name: str, facts: dict[str, Any], options: InputOptions) -> SparkDataset:
     plan, frame = pieces.plan, pieces.frame
     cells = [_value_type(pieces.types[at]) for at in plan.columns] if pieces.types else []
-    numbers = plan.layout in ("baskets", "long") and bool(cells) and all(map(_is_number, cells))
+    numbers = plan.layout in ("baskets", "long") and bool(cells) and all(map(is_number, cells))
     item_type = _stored_type(cells[0]) if numbers and len(cells) == 1 else "string"
     key_types = [_stored_type(pieces.types[at]) if pieces.types else "string" for at in plan.keys]
     stored = partial(_stored, pieces.read, item_type, key_types, name)
@@ -102,17 +102,13 @@ def encode_pieces(pieces: Pieces, name: str, facts: dict[str, Any], options: Inp
     reader = Reader(read, f"array<{item_type}>", partial(summary_of, name, plan, facts))
     dataset = encode_with(frame, reader, naming, options.work_dir)
     dataset.partitions.number_keys = [
-        place for place, at in enumerate(plan.keys) if pieces.types and _is_number(pieces.types[at])
+        place for place, at in enumerate(plan.keys) if pieces.types and is_number(pieces.types[at])
     ]
     return dataset
 
 
 def _value_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if is_list(kind) else kind
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def _stored_type(kind: pa.DataType) -> str:

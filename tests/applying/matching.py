@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+from sparkrules.results.result import Rules
+
 
 def with_ancestors(basket, parents):
     held = set()
@@ -25,6 +27,15 @@ def best_offers(rules, basket, parents=None, limit=None):
     for _, _, item, _, row in offers:
         best.setdefault(item, row)
     return list(best.items())[:limit]
+
+
+def random_result(random, seed, items, count):
+    """Names, rules, a taxonomy and the result that holds them. The seed decides on integer names and on a taxonomy."""
+    names = [number if seed % 2 else f"item {number}" for number in range(items)]
+    rules = random_rules(random, names[:-1], count)
+    parents = {child: random.choice(names[:at]) for at, child in enumerate(names) if at > 3 and seed % 3 == 0}
+    extras = {"taxonomy": edges_of(parents)} if parents else {}
+    return names, rules, parents, Rules(pa.Table.from_pylist(rules), {}, {}, extras=extras)
 
 
 def random_rules(random, names, count):

@@ -6,8 +6,7 @@ import pyarrow as pa
 import pytest
 
 import sparkrules as sr
-from sparkrules.results.result import Rules
-from tests.applying.matching import best_offers, edges_of, random_rules
+from tests.applying.matching import best_offers, random_result
 
 SHOP = [["bread", "butter"]] * 30 + [["tea", "milk"]] * 30 + [["bread", "butter", "jam"]] * 20 + [["tea"]] * 20
 
@@ -20,11 +19,8 @@ def shop_rules():
 @pytest.mark.parametrize("seed", range(12))
 def test_agrees_with_brute_force(seed):
     random = Random(seed)
-    names = [number if seed % 2 else f"item {number}" for number in range(12)]
-    rules = random_rules(random, names[:-1], 60)
-    parents = {child: random.choice(names[:at]) for at, child in enumerate(names) if at > 3 and seed % 3 == 0}
+    names, rules, parents, stored = random_result(random, seed, 12, 60)
     baskets = [random.sample(names, random.randint(0, 6)) for _ in range(30)]
-    stored = Rules(pa.Table.from_pylist(rules), {}, {}, extras={"taxonomy": edges_of(parents)} if parents else {})
 
     assert stored.recommend(baskets, limit=3).to_arrow().to_pylist() == [
         {"basket": number, "item": item, "rank": rank}

@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import sparkrules as sr
-from sparkrules.results.result import Rules
-from tests.applying.matching import edges_of, random_rules, with_ancestors
+from tests.applying.matching import random_result, with_ancestors
 
 
 def recounted(rule, baskets):
@@ -36,11 +35,8 @@ def planted(seed, rows=400):
 @pytest.mark.parametrize("seed", range(12))
 def test_agrees_with_brute_force(seed):
     random = Random(seed)
-    names = [number if seed % 2 else f"item {number}" for number in range(10)]
-    rules = random_rules(random, names[:-1], 40)
-    parents = {child: random.choice(names[:at]) for at, child in enumerate(names) if at > 3 and seed % 3 == 0}
+    names, rules, parents, stored = random_result(random, seed, 10, 40)
     baskets = [random.sample(names[1:], random.randint(0, 8)) for _ in range(70)]
-    stored = Rules(pa.Table.from_pylist(rules), {}, {}, extras={"taxonomy": edges_of(parents)} if parents else {})
 
     held = [with_ancestors(basket, parents) for basket in baskets]
     for rule, row in zip(rules, stored.score(baskets).to_arrow().to_pylist(), strict=True):
