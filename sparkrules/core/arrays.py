@@ -14,6 +14,7 @@ Counts = NDArray[np.int64]
 Words = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 
 _CACHED = 1 << 15
 

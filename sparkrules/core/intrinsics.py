@@ -20,7 +20,7 @@ def count_ones(context: Any, word: Any) -> Any:
 
 @intrinsic
 def lowest_one(context: Any, word: Any) -> Any:
-    """The position of the lowest set bit."""
+    """The position of the lowest set bit, or 64 if there is none."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.Constant(ir.IntType(1), 0))
@@ -40,6 +40,29 @@ def prefetch(context: Any, array: Any, position: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit
+
+
+@intrinsic
+def word_at(context: Any, data: Any, position: Any) -> Any:
+    """The 8 bytes from `data[position]` on, with the first one lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _load(builder, _address(context, builder, signature, values), ir.IntType(64))
+
+    return types.uint64(data, types.int64), emit
+
+
+@intrinsic
+def equal_bytes(context: Any, data: Any, position: Any, byte: Any) -> Any:
+    """A bit for each of the 64 bytes from `data[position]` on that is `byte`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _load(builder, _address(context, builder, signature, values), ir.VectorType(ir.IntType(8), 64))
+        first = builder.insert_element(vector, values[2], cgutils.int32_t(0))
+        wanted = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, 64), None))
+        return builder.bitcast(builder.icmp_unsigned("==", vector, wanted), ir.IntType(64))
+
+    return types.uint64(data, types.int64, types.uint8), emit
 
 
 @intrinsic
@@ -83,6 +106,10 @@ def product_reaches(context: Any, first: Any, second: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Of the element that the first two arguments name: a contiguous array and a position."""
     return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
 def _product(builder: Any, factors: Any, bits: int) -> Any:

@@ -1,5 +1,7 @@
 """`python -m sparkrules.deploy.warm` runs each command on a little data, which compiles and caches its kernels."""
 
+import io
+
 import numpy as np
 
 import sparkrules
@@ -11,6 +13,8 @@ def warm() -> None:
     baskets = [[f"item {number}" for number in np.flatnonzero(row)] for row in held]
     taxonomy = {f"item {number}": f"group {number % 3}" for number in range(8)}
     data = sparkrules.read(baskets, engine="local")
+
+    sparkrules.read(io.StringIO("sale,item\n1,tea\n"), transaction="sale", item="item", engine="local")
 
     rules = sparkrules.mine(data, negative=True, min_confidence=0.1, adjust="size", taxonomy=taxonomy)
     rules.score(data)

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 from numba import uint64
 
-from sparkrules.core.arrays import Counts, Ids, Lists, Words, accumulate, as_ids, even_cuts, offsets_of
+from sparkrules.core.arrays import Counts, Ids, Lists, Words, accumulate, as_ids, offsets_of
+from sparkrules.core.budget import Budget
 from sparkrules.core.intrinsics import prefetch
 from sparkrules.core.jit import kernel
-from sparkrules.core.run import Run
-from sparkrules.reading.names import narrowed, without_repeats
+from sparkrules.reading import limits
+from sparkrules.reading.names import narrowed
 from sparkrules.reading.numbering import Numbering
 
-_SORTED_AT_ONCE = 1 << 16
 _AHEAD = 16
 
 
@@ -54,10 +54,10 @@ class Merger:
     def strata(self) -> Ids:
         return self._strata[: self.size]
 
-    def baskets(self, ids: Ids, run: Run, purpose: str) -> Lists:
-        """The baskets, sorted, with `ids[value]` once for each value. The merger is used up."""
+    def baskets(self, ids: Ids, budget: Budget, purpose: str) -> Lists:
+        """The baskets, with `ids[value]` once for each value. The merger is used up."""
         self.numbering = Numbering()
-        run.budget.require(4 * self.cells + 8 * self.size, purpose)
+        budget.require(4 * self.cells + 8 * self.size, purpose)
         # `offsets[basket + 1]` starts as the place of the basket's first item, and ends as that of the next basket's.
         offsets, values = np.zeros(self.size + 2, np.int64), np.empty(self.cells, np.int32)
         for lengths, _, owners in self._batches:
@@ -69,8 +69,8 @@ class Merger:
         while self._batches:
             lengths, raw, owners = self._batches.popleft()
             each = np.arange(owners, owners + len(lengths), dtype=np.int32) if isinstance(owners, int) else owners
-            _scatter(offsets_of(lengths), as_ids(ids.take(raw)), each, offsets[1:], values)
-        return _tidied(Lists(offsets[:-1], values), run)
+            _scatter(Lists.of(offsets_of(lengths), raw), as_ids(ids), each, offsets[1:], values)
+        return without_repeats(Lists(offsets[:-1], values))
 
 
 def _apart(numbers: np.ndarray) -> np.ndarray:
@@ -82,38 +82,37 @@ def _apart(numbers: np.ndarray) -> np.ndarray:
     return copy
 
 
-def _tidied(baskets: Lists, run: Run) -> Lists:
-    """`without_repeats`, in place and a little at a time."""
-    offsets, values = baskets
-    cuts = even_cuts(offsets, len(values) // _SORTED_AT_ONCE + 1)
-
-    def tidy(cut: tuple[int, int]) -> np.ndarray | None:
-        part = without_repeats(baskets.part(*cut))
-        start = offsets[cut[0]]
-        values[start : start + len(part.values)] = part.values
-        return None if len(part.values) == offsets[cut[1]] - start else narrowed(part.lengths)
-
-    starts, end = offsets[[first for first, _ in cuts]], 0
-    for (first, last), start, lengths in zip(cuts, starts, run.map(tidy, cuts), strict=True):
-        if lengths is None:
-            offsets[first + 1 : last + 1] -= start - end
-        else:
-            offsets[first + 1 : last + 1] = end + np.cumsum(lengths, dtype=np.int64)
-        if start > end:
-            values[end : offsets[last]] = values[start : start + offsets[last] - end]
-        end = offsets[last]
-    return Lists(offsets, values[:end])
+def without_repeats(baskets: Lists) -> Lists:
+    """The baskets with each id once and no −1. It works in place."""
+    baskets, last_basket = Lists.of(*baskets), np.full(baskets.values.max(initial=0) + 2, -1, np.int32)
+    limits.check_basket(_drop_repeats(baskets, last_basket))
+    return Lists(baskets.offsets, baskets.values[: baskets.offsets[-1]])
 
 
 @kernel
-def _scatter(starts: Counts, items: Ids, owners: Ids, places: Counts, values: Ids) -> None:
-    """Writes part `i`, which is `items[starts[i]:starts[i + 1]]`, at `places[owners[i]]`, and moves that place on."""
+def _drop_repeats(baskets: Lists, last_basket: Ids) -> int:
+    """`last_basket[id + 1]` is the last basket that had the id. Gives the length of the longest basket."""
+    (offsets, values), start, end, longest = baskets, 0, 0, 0
+    for basket in range(len(offsets) - 1):
+        last_basket[0] = basket
+        for at in range(uint64(start), uint64(offsets[basket + 1])):
+            item = values[uint64(end)] = values[at]
+            end += last_basket[uint64(item + 1)] != basket
+            last_basket[uint64(item + 1)] = basket
+        start, offsets[basket + 1], longest = offsets[basket + 1], end, max(longest, end - offsets[basket])
+    return longest
+
+
+@kernel
+def _scatter(parts: Lists, ids: Ids, owners: Ids, places: Counts, values: Ids) -> None:
+    """Writes the `ids` of part `i` at `places[owners[i]]`, and moves that place on."""
+    starts, items = parts
     for part in range(len(owners)):
         if part + 2 * _AHEAD < len(owners):
             prefetch(places, np.int64(owners[part + 2 * _AHEAD]))
             prefetch(values, places[uint64(owners[part + _AHEAD])])
         place = places[uint64(owners[part])]
         for at in range(starts[part], starts[part + 1]):
-            values[uint64(place)] = items[uint64(at)]
+            values[uint64(place)] = ids[uint64(items[uint64(at)])]
             place += 1
         places[uint64(owners[part])] = place

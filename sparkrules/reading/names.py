@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.core.arrays import Counts, Ids, Lists, as_ids, offsets_of
+from sparkrules.core.arrays import Counts, Ids, as_ids, offsets_of
 from sparkrules.core.vocabulary import (
     Vocabulary,
     codes_of,
@@ -58,25 +58,6 @@ def list_offsets(lists: pa.Array) -> Counts:
 
 def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
-
-
-def without_repeats(baskets: Lists) -> Lists:
-    """Each list sorted, with each id once and no −1."""
-    if baskets.values.min(initial=0) < 0:
-        baskets = baskets.keep(baskets.values >= 0)
-    # One sort of numbers that hold the row above the id. It is twice as fast where 32 bits are enough.
-    bits = int(baskets.values.max(initial=0)).bit_length()
-    kind = np.int32 if baskets.size << bits < 2**31 else np.int64
-    pairs: np.ndarray = baskets.owners().astype(kind, copy=False)
-    pairs <<= bits
-    pairs |= baskets.values
-    pairs.sort()
-    first = np.append(True, pairs[1:] != pairs[:-1])
-    pairs &= (1 << bits) - 1
-    baskets = Lists.of(baskets.offsets, pairs)
-    baskets = baskets if first.all() else baskets.keep(first)
-    limits.check_basket(baskets.lengths.max(initial=0))
-    return baskets
 
 
 def clean_names(values: pa.Array) -> pa.Array:

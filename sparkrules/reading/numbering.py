@@ -10,30 +10,38 @@ import numpy as np
 import pyarrow as pa
 from numba import uint64
 
-from sparkrules.core.arrays import Ids, Words
-from sparkrules.core.intrinsics import prefetch
+from sparkrules.core.arrays import Counts, Ids, Words
+from sparkrules.core.intrinsics import prefetch, word_at
 from sparkrules.core.jit import inlined, kernel
 from sparkrules.errors import LimitError
 from sparkrules.reading.rows import one_type
+from sparkrules.reading.texts import Texts, short_word
 
 #: A slot has two words. The low half of the second holds the key's number plus 1, and is 0 in a free slot.
 _NUMBER = np.uint64(2**32 - 1)
 _AHEAD = 16
+#: The fingerprints of this many texts stay in the cache, and so does a table with room for them.
+_CACHED = 1 << 14
 
 
 def fingerprints(columns: Sequence[pa.Array]) -> Words:
     """Two words for each row. An integer has the fingerprint of its digits."""
     prints = np.zeros((len(columns[0]), 2), np.uint64)
     for column in filter(len, columns):
-        text = column.cast(pa.string())
-        offsets = np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
-        data = np.frombuffer(text.buffers()[2], np.uint8)[offsets[0] : offsets[-1]]
-        padded = np.empty(len(data) + 9, np.uint8)
-        padded[: len(data)] = data
-        # The eight bytes from every position on.
-        words = np.ndarray(len(data) + 2, "<u8", padded, strides=(1,))
-        _mix_in(words, offsets - offsets[0], prints)
+        _mix_in(Texts.of(column.cast(pa.string())), prints)
     return prints
+
+
+def number_texts(texts: Texts) -> tuple[Ids, Counts]:
+    """The number of each text, and where each number first stands."""
+    numbering, numbers, firsts = Numbering(), np.empty(texts.size, np.int32), [np.empty(0, np.int64)]
+    for start in range(0, texts.size, _CACHED):
+        part = texts.take(slice(start, start + _CACHED))
+        prints = np.zeros((part.size, 2), np.uint64)
+        _mix_in(part, prints)
+        numbers[start : start + _CACHED], new = numbering.add(prints)
+        firsts.append(new + start)
+    return numbers, np.concatenate(firsts)
 
 
 class Numbering:
@@ -82,15 +90,20 @@ class Names:
 
 
 @kernel
-def _mix_in(words: Words, offsets: Ids, prints: Words) -> None:
-    """Each word of a text, and then its length, goes through the finalisers of SplitMix64 and MurmurHash3."""
+def _mix_in(texts: Texts, prints: Words) -> None:
+    """Each word of a text goes through the finalisers of SplitMix64 and MurmurHash3.
+
+    The last word is never full, and its top byte takes the length, so that a key's columns stay apart.
+    """
+    data, starts, stops = texts
     for row in range(len(prints)):
-        start, stop = offsets[row], offsets[row + 1]
+        at, stop = np.int64(starts[row]), np.int64(stops[row])
         one, other = prints[row, 0], prints[row, 1]
-        for at in range(start, stop, 8):
-            word = words[uint64(at)] << uint64(8 * max(0, at + 8 - stop))
+        while at + 8 <= stop:
+            word, at = word_at(data, at), at + 8
             one, other = _split_mix(one ^ word), _murmur(other + word)
-        prints[row, 0], prints[row, 1] = _split_mix(one + uint64(stop - start)), _murmur(other ^ uint64(stop - start))
+        word = short_word(data, at, stop) | uint64(stop - starts[row]) << uint64(56)
+        prints[row, 0], prints[row, 1] = _split_mix(one ^ word), _murmur(other + word)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """A batch of rows before any layout is applied, whether it came from text or from a typed table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
@@ -33,12 +33,9 @@ class Coded(NamedTuple):
         return cls(look_up(codes_of(distinct.indices), raw.indices), distinct.dictionary)
 
     @classmethod
-    def of_runs(cls, values: pa.Array, clean: Callable[[pa.Array], pa.Array]) -> "Coded":
+    def of_runs(cls, starts: Flags, names: pa.Array) -> "Coded":
         """With a name for each run of equal values, so names may repeat. Keys are too many to look up one by one."""
-        starts = np.ones(len(values), np.bool_)
-        plain = getattr(values, "storage", values)
-        starts[1:] = ~flags_of(pc.equal(plain[1:], plain[:-1]))
-        names, codes = clean(values.filter(starts)), np.cumsum(starts, dtype=np.int32) - 1
+        codes = np.cumsum(starts, dtype=np.int32) - 1
         return cls(np.where(flags_of(names.is_valid())[codes], codes, -1) if names.null_count else codes, names)
 
     def take(self, chosen: np.ndarray) -> "Coded":
@@ -103,9 +100,11 @@ class TypedRows:
 
     def runs(self, position: int) -> Coded:
         values = self.columns[position]
-        values = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+        values = _without_views(values.dictionary_decode() if pa.types.is_dictionary(values.type) else values)
+        plain, starts = getattr(values, "storage", values), np.ones(len(values), np.bool_)
         try:
-            return Coded.of_runs(_without_views(values), clean_names)
+            starts[1:] = ~flags_of(pc.equal(plain[1:], plain[:-1]))
+            return Coded.of_runs(starts, clean_names(values.filter(starts)))
         except pa.ArrowNotImplementedError:  # Arrow cannot compare every type.
             return self.column(position)
 

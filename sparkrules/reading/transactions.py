@@ -67,7 +67,7 @@ def _read(source: Source, options: ReadOptions, run: Run) -> Transactions:
     vocabulary, ids, notes = build_vocabulary(raw_names, options, plan.table_columns, counts if options.bins else None)
     summary["notes"] += notes
     transactions = Transactions(
-        merger.baskets(ids, run, purpose),
+        merger.baskets(ids, run.budget, purpose),
         replace(vocabulary, numbers=source.item_numbers),
         summary,
         pa.Table.from_arrays([one_type(parts) for parts in keys], plan.key_names) if keys else None,

@@ -5,7 +5,8 @@ import pytest
 from sparkrules.core.arrays import Lists
 from sparkrules.errors import InputError
 from sparkrules.options.reading import ReadOptions
-from sparkrules.reading.names import build_vocabulary, without_repeats
+from sparkrules.reading.merging import without_repeats
+from sparkrules.reading.names import build_vocabulary
 from tests.reading.inputs import read
 
 
@@ -43,11 +44,13 @@ def test_an_unknown_item_is_given_near_matches(typed, others):
         vocabulary_of(["whole milk", "tea", *map(str, range(others))]).find([typed], "consequent")
 
 
-@pytest.mark.parametrize("items", [5, 2**30])
+@pytest.mark.parametrize("items", [5, 10**7])
 def test_repeats_go(items):
     random = np.random.default_rng(0)
     lists = [(random.integers(-1, 5, size) * (items // 5)).clip(-1).tolist() for size in random.integers(0, 8, 50)]
-    assert without_repeats(Lists.from_lists(lists)).to_lists() == [sorted(set(ids) - {-1}) for ids in lists]
+    assert without_repeats(Lists.from_lists(lists)).to_lists() == [
+        [each for each in dict.fromkeys(ids) if each >= 0] for ids in lists
+    ]
 
 
 def test_the_summary_names_twins_with_a_full_stop():

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from sparkrules.errors import InputError
@@ -142,7 +143,7 @@ def files_with_content(name: str, parts: Iterable[File]) -> Files:
 
 
 def decoded_blocks(stream: IO[bytes], encoding: str, name: str, scale: float = 1) -> Iterator[bytes]:
-    """Whole lines as UTF-8, about `scale` times `BLOCK_SIZE` at a time, with every kind of line end as a line feed."""
+    """Whole lines as UTF-8, up to about `scale` times `BLOCK_SIZE` at once, with every kind of line end as a line feed."""
     lines = rest = b""  # A block waits for the next, so that a last line with no end can join it.
     for chunk in _as_utf8(stream, encoding, name, math.ceil(BLOCK_SIZE * scale)):
         # A program may leave one NUL behind. Lost data leaves a run of them, and UTF-16 has them everywhere.
@@ -164,13 +165,20 @@ def decoded_blocks(stream: IO[bytes], encoding: str, name: str, scale: float = 1
 
 def _with_line_feeds(lines: bytes) -> bytes:
     lines = lines.replace(b"\0", b"") if b"\0" in lines else lines
-    return lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in lines else lines
+    if b"\r" not in lines:
+        return lines
+    data = np.frombuffer(lines, np.uint8)
+    if lines.endswith(b"\r") or ((data[:-1] == ord("\r")) & (data[1:] != ord("\n"))).any():
+        return lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return lines.replace(b"\r", b"")  # A search for one byte is several times as fast as for two.
 
 
 def _as_utf8(stream: IO[bytes], encoding: str, name: str, size: int) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder, done = codecs.getincrementaldecoder(encoding)(), 0
     try:
-        while chunk := stream.read(size):
+        # Chunks start small, so that the threads can share a short file too.
+        while chunk := stream.read(min(size, max(BLOCK_SIZE // 2, done // 4))):
+            done += len(chunk)
             if encoding.startswith("utf-8") and decoder.getstate() == (b"", 0) and chunk.isascii():
                 yield chunk
             else:

@@ -111,7 +111,8 @@ class Quantity:
 
 def no_purchase(text: pa.Array) -> Flags:
     """Which quantities are 0 or less. Accounts write a negative number as `-2`, `2-` or `(2)`."""
-    return matches(text, r"^([-−] ?[.,]?\d.*|\d[\d., ]*-|\(\d[\d., ]*\)|\+?[.,]?0[0.,]*([eE][+-]?\d+| \pL+)?)$")
+    unit = r" [A-Za-zµ\x{C0}-\x{FFFF}]+"  # Compiling `\pL` would take longer than matching a batch.
+    return matches(text, rf"^([-−] ?[.,]?\d.*|\d[\d., ]*-|\(\d[\d., ]*\)|\+?[.,]?0[0.,]*([eE][+-]?\d+|{unit})?)$")
 
 
 def column_and_period(within: str) -> tuple[str, str | None]:

@@ -23,7 +23,8 @@ from sparkrules.reading import limits
 from sparkrules.reading.labels import commonest_labels
 from sparkrules.reading.layouts.choice import no_transactions
 from sparkrules.reading.layouts.conditions import Condition, Within, stratum_names
-from sparkrules.reading.names import list_offsets, without_repeats
+from sparkrules.reading.merging import without_repeats
+from sparkrules.reading.names import list_offsets
 from sparkrules.reading.rows import Tally
 from sparkrules.spark.engine import blocks
 from sparkrules.spark.engine.blocks import (

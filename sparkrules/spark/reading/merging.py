@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from sparkrules.core.arrays import Ids, Lists, Words, groups_of
-from sparkrules.core.run import Run
+from sparkrules.core.budget import Budget
 from sparkrules.reading.layouts.conditions import Condition, Within, disagreement
 from sparkrules.reading.merging import Merger
 from sparkrules.spark.engine.blocks import (
@@ -102,7 +102,7 @@ def _merge(items: int, columns: Sequence[Within | Condition], names: pa.Array, b
     for owners, own in places:
         np.minimum.at(earliest, owners, own)
     labels = pa.concat_tables(firsts).set_column(0, "", pa.array(earliest))
-    baskets = merger.baskets(np.arange(items, dtype=np.int32), Run(1, 1 << 62), "Merging")
+    baskets = merger.baskets(np.arange(items, dtype=np.int32), Budget(1 << 62), "Merging")
     yield from (as_batch(*block) for block in blocks_of(baskets, labels, merger.strata if columns else None))
 
 
