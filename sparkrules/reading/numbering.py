@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numba import uint64
 
-from sparkrules.core.arrays import Counts, Ids, Words
+from sparkrules.core.arrays import Ids, Words
 from sparkrules.core.intrinsics import prefetch, word_at
 from sparkrules.core.jit import inlined, kernel
 from sparkrules.errors import LimitError
@@ -20,8 +20,6 @@ from sparkrules.reading.texts import Texts, short_word
 #: A slot has two words. The low half of the second holds the key's number plus 1, and is 0 in a free slot.
 _NUMBER = np.uint64(2**32 - 1)
 _AHEAD = 16
-#: The fingerprints of this many texts stay in the cache, and so does a table with room for them.
-_CACHED = 1 << 14
 
 
 def fingerprints(columns: Sequence[pa.Array]) -> Words:
@@ -32,16 +30,21 @@ def fingerprints(columns: Sequence[pa.Array]) -> Words:
     return prints
 
 
-def number_texts(texts: Texts) -> tuple[Ids, Counts]:
-    """The number of each text, and where each number first stands."""
-    numbering, numbers, firsts = Numbering(), np.empty(texts.size, np.int32), [np.empty(0, np.int64)]
-    for start in range(0, texts.size, _CACHED):
-        part = texts.take(slice(start, start + _CACHED))
-        prints = np.zeros((part.size, 2), np.uint64)
-        _mix_in(part, prints)
-        numbers[start : start + _CACHED], new = numbering.add(prints)
-        firsts.append(new + start)
-    return numbers, np.concatenate(firsts)
+def number_texts(texts: Texts) -> tuple[Ids, Ids]:
+    """The number of each text, and where each number first stands. The table follows the distinct texts in size."""
+    numbers, firsts = np.empty(texts.size, np.int32), np.empty(texts.size, np.int32)
+    slots, done, known = np.empty((0, 2), np.uint64), 0, 0
+    while done < texts.size:
+        slots = _moved(slots, max(1024, 8 * len(slots)))
+        done, known = _number_texts(texts, done, slots, known, numbers, firsts)
+    return numbers, firsts[:known]
+
+
+def _moved(earlier: Words, size: int) -> Words:
+    # Not `zeros`, whose pages the system would map once to be read and again to be written.
+    slots = np.full((size, 2), 0, np.uint64)
+    _move(earlier, slots)
+    return slots
 
 
 class Numbering:
@@ -61,9 +64,7 @@ class Numbering:
         if self.size + len(prints) >= 2**31:
             raise LimitError("The input has more than 2 billion transactions. Read it with --engine spark.")
         if size := self.growth(len(prints)):
-            # Not `zeros`, whose pages the system would map once to be read and again to be written.
-            earlier, self._slots = self._slots, np.full((size // 16, 2), 0, np.uint64)
-            _move(earlier, self._slots)
+            self._slots = _moved(self._slots, size // 16)
         numbers, new = np.empty(len(prints), np.int32), np.empty(len(prints), np.int32)
         count = _number(np.require(prints, np.uint64, ("C", "W")), self._slots, self.size, numbers, new)
         self.size += count
@@ -91,19 +92,23 @@ class Names:
 
 @kernel
 def _mix_in(texts: Texts, prints: Words) -> None:
+    for row in range(len(prints)):
+        prints[row, 0], prints[row, 1] = _mixed(texts, row, prints[row, 0], prints[row, 1])
+
+
+@inlined
+def _mixed(texts: Texts, row: int, one: np.uint64, other: np.uint64) -> tuple[np.uint64, np.uint64]:
     """Each word of a text goes through the finalisers of SplitMix64 and MurmurHash3.
 
     The last word is never full, and its top byte takes the length, so that a key's columns stay apart.
     """
-    data, starts, stops = texts
-    for row in range(len(prints)):
-        at, stop = np.int64(starts[row]), np.int64(stops[row])
-        one, other = prints[row, 0], prints[row, 1]
-        while at + 8 <= stop:
-            word, at = word_at(data, at), at + 8
-            one, other = _split_mix(one ^ word), _murmur(other + word)
-        word = short_word(data, at, stop) | uint64(stop - starts[row]) << uint64(56)
-        prints[row, 0], prints[row, 1] = _split_mix(one ^ word), _murmur(other + word)
+    at = start = np.int64(texts.starts[uint64(row)])
+    stop = np.int64(texts.stops[uint64(row)])
+    while at + 8 <= stop:
+        word, at = word_at(texts.data, at), at + 8
+        one, other = _split_mix(one ^ word), _murmur(other + word)
+    word = short_word(texts.data, at, stop) | uint64(stop - start) << uint64(56)
+    return _split_mix(one ^ word), _murmur(other + word)
 
 
 @inlined
@@ -128,22 +133,39 @@ def _home(word: np.uint64, slots: Words) -> np.uint64:
     return ((word >> uint64(32)) * uint64(len(slots))) >> uint64(32)
 
 
+@inlined
+def _number_of(one: np.uint64, other: np.uint64, slots: Words, unused: int) -> int:
+    """The number of a fingerprint. A new one gets the number `unused`."""
+    at, other = _home(one, slots), other & ~_NUMBER
+    while slots[at, 0] != one or slots[at, 1] & ~_NUMBER != other or not slots[at, 1]:
+        if not slots[at, 1]:
+            slots[at, 0], slots[at, 1] = one, other | uint64(unused + 1)
+            break
+        at = (at + uint64(1)) & uint64(len(slots) - 1)
+    return np.int64(slots[at, 1] & _NUMBER) - 1  # type: ignore[return-value]
+
+
 @kernel
 def _number(prints: Words, slots: Words, known: int, numbers: Ids, new: Ids) -> int:
-    count, last = 0, uint64(len(slots) - 1)
+    count = 0
     for row in range(len(prints)):
         if row + _AHEAD < len(prints):
             prefetch(slots, 2 * np.int64(_home(prints[row + _AHEAD, 0], slots)))
-        one, other = prints[row, 0], prints[row, 1] & ~_NUMBER
-        at = _home(one, slots)
-        while slots[at, 1] and (slots[at, 0] != one or slots[at, 1] & ~_NUMBER != other):
-            at = (at + uint64(1)) & last
-        if not slots[at, 1]:
-            new[count] = row
-            count += 1
-            slots[at, 0], slots[at, 1] = one, other | uint64(known + count)
-        numbers[row] = np.int64(slots[at, 1] & _NUMBER) - 1
+        numbers[row], new[uint64(count)] = _number_of(prints[row, 0], prints[row, 1], slots, known + count), row
+        count += numbers[row] == known + count
     return count
+
+
+@kernel
+def _number_texts(texts: Texts, row: int, slots: Words, known: int, numbers: Ids, firsts: Ids) -> tuple[int, int]:
+    """Goes on from `row` until the table is half full. Gives the next row, and how many texts are known then."""
+    while row < len(numbers) and 2 * known < len(slots):
+        one, other = _mixed(texts, row, uint64(0), uint64(0))
+        number = numbers[uint64(row)] = _number_of(one, other, slots, known)
+        if number == known:
+            firsts[uint64(known)], known = row, known + 1
+        row += 1
+    return row, known
 
 
 @kernel

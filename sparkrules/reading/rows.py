@@ -22,15 +22,17 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, values: pa.Array) -> "Coded":
         raw = dictionary_of(values)
-        return cls.respelled(raw, clean_names(raw.dictionary))
+        return cls.respelled(codes_of(raw.indices), raw.dictionary, clean_names(raw.dictionary))
 
     @classmethod
-    def respelled(cls, raw: pa.DictionaryArray, names: pa.Array) -> "Coded":
-        """From names that cleaning may have made equal or null."""
-        if not names.null_count and names.equals(raw.dictionary):
-            return cls(codes_of(raw.indices), names)
+    def respelled(cls, codes: Ids, raw: pa.Array, names: pa.Array) -> "Coded":
+        """From positions in `raw`, and its `names`, which cleaning may have made equal or null."""
+        if not names.null_count and names.equals(raw):
+            return cls(codes, names)
         distinct = pc.dictionary_encode(names)
-        return cls(look_up(codes_of(distinct.indices), raw.indices), distinct.dictionary)
+        if len(distinct.dictionary) == len(names):
+            return cls(codes, names)
+        return cls(cls(codes, raw).translate(codes_of(distinct.indices)), distinct.dictionary)
 
     @classmethod
     def of_runs(cls, starts: Flags, names: pa.Array) -> "Coded":
@@ -41,7 +43,7 @@ class Coded(NamedTuple):
     def take(self, chosen: np.ndarray) -> "Coded":
         return Coded(self.codes[chosen], self.names)
 
-    def translate(self, values: np.ndarray, empty: int = -1) -> np.ndarray:
+    def translate(self, values: np.ndarray, empty: object = -1) -> np.ndarray:
         """For each cell, the value that stands at the position of its name."""
         return np.append(values, np.array(empty, values.dtype)).take(self.codes)
 

@@ -85,11 +85,11 @@ class Cells:
         texts = self.raw.take(cells)
         codes, firsts = number_texts(texts)
         distinct = texts.take(firsts).to_arrow()
-        return Coded.respelled(pa.DictionaryArray.from_arrays(codes, distinct, safe=False), _unquoted(distinct))
+        return Coded.respelled(codes, distinct, _unquoted(distinct))
 
     def to_lists(self) -> list[list[str]]:
         offsets, cells = self.everything
-        texts = [text or "" for text in cells.to_arrow().to_pylist()]
+        texts = cells.translate(np.array(cells.names.to_pylist(), object), "").tolist()
         return [texts[start : start + length] for start, length in zip(offsets, self.lengths, strict=False)]
 
     def place(self, row: int) -> str:
