@@ -33,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         atexit.register(gc.freeze)
         # Arrow's own allocator is no faster here, and holds tens of megabytes more, which count against --memory.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # No command multiplies large matrices, and each of OpenBLAS's threads would spin for a while after its start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with signals.watching():
         try:
             code = _exit_code(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)

@@ -16,6 +16,7 @@ from sparkrules.reading import limits
 from sparkrules.reading.names import narrowed
 from sparkrules.reading.numbering import Numbering
 
+_PAGES_AT_ONCE = 1 << 21
 _AHEAD = 16
 
 
@@ -28,7 +29,7 @@ class Merger:
         self.numbering = Numbering()
         self._disagreement = disagreement
         self._batches: deque[tuple[np.ndarray, np.ndarray, Ids | int]] = deque()
-        self._strata = np.empty(0, np.int32)
+        self._pages, self._strata = _Pages(), np.empty(0, np.int32)
 
     def add(self, parts: Lists, prints: Words | None, strata: Ids | None, keys: Sequence[pa.Array]) -> tuple[Ids, Ids]:
         """The basket of each part, and the parts that start a basket. Without fingerprints, each part is a basket."""
@@ -39,8 +40,8 @@ class Merger:
             owners, new = self.numbering.add(prints)
         # Where each part follows the last, the first one's basket tells all.
         in_order = len(owners) and (np.diff(owners) == 1).all()
-        lengths, values = _apart(narrowed(parts.lengths)), _apart(narrowed(parts.values))
-        self._batches.append((lengths, values, int(owners[0]) if in_order else _apart(owners)))
+        lengths, values = self._pages.copy(narrowed(parts.lengths)), self._pages.copy(narrowed(parts.values))
+        self._batches.append((lengths, values, int(owners[0]) if in_order else self._pages.copy(owners)))
         self.size, self.cells = self.size + len(new), self.cells + len(parts.values)
         if strata is not None:
             if self.size > len(self._strata):
@@ -56,7 +57,7 @@ class Merger:
 
     def baskets(self, ids: Ids, budget: Budget, purpose: str) -> Lists:
         """The baskets, with `ids[value]` once for each value. The merger is used up."""
-        self.numbering = Numbering()
+        self.numbering, self._pages = Numbering(), _Pages()
         budget.require(4 * self.cells + 8 * self.size, purpose)
         # `offsets[basket + 1]` starts as the place of the basket's first item, and ends as that of the next basket's.
         offsets, values = np.zeros(self.size + 2, np.int64), np.empty(self.cells, np.int32)
@@ -73,13 +74,19 @@ class Merger:
         return without_repeats(Lists(offsets[:-1], values))
 
 
-def _apart(numbers: np.ndarray) -> np.ndarray:
-    """A copy in pages of its own. The system gets those back when it is freed, and the heap would keep them."""
-    if numbers.nbytes < 1 << 16:
-        return numbers
-    copy = np.frombuffer(mmap.mmap(-1, numbers.nbytes, access=mmap.ACCESS_COPY), numbers.dtype)
-    copy[:] = numbers
-    return copy
+class _Pages:
+    """Memory apart from the heap. The system gets it back when it is freed, and it pins no gaps between batches."""
+
+    def __init__(self) -> None:
+        self._room = np.empty(0, np.uint8)
+
+    def copy(self, numbers: np.ndarray) -> np.ndarray:
+        size = -(-numbers.nbytes // 8) * 8
+        if size > len(self._room):
+            self._room = np.frombuffer(mmap.mmap(-1, max(size, _PAGES_AT_ONCE), access=mmap.ACCESS_COPY), np.uint8)
+        copy, self._room = self._room[: numbers.nbytes].view(numbers.dtype), self._room[size:]
+        copy[:] = numbers
+        return copy
 
 
 def without_repeats(baskets: Lists) -> Lists:

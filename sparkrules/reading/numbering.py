@@ -81,7 +81,8 @@ class Names:
 
     def add(self, names: pa.Array) -> Ids:
         numbers, new = self.numbering.add(fingerprints([names]))
-        self._parts.append(names.take(new))
+        if len(new):
+            self._parts.append(names.take(new))
         self._text |= len(names) > 0 and pa.types.is_string(names.type)
         return numbers
 
