@@ -33,7 +33,7 @@ def prefetch(context: Any, array: Any, position: Any) -> Any:
     """Starts to load `array[position]` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, hints = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t), (0, 3, 1)
+        address, hints = pointer_at(context, builder, signature, values, ir.IntType(8)), (0, 3, 1)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * len(hints)])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, *map(cgutils.int32_t, hints)])
@@ -47,7 +47,7 @@ def word_at(context: Any, data: Any, position: Any) -> Any:
     """The 8 bytes from `data[position]` on, with the first one lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _load(builder, _address(context, builder, signature, values), ir.IntType(64))
+        return builder.load(pointer_at(context, builder, signature, values, ir.IntType(64)), align=1)
 
     return types.uint64(data, types.int64), emit
 
@@ -57,23 +57,27 @@ def equal_bytes(context: Any, data: Any, position: Any, byte: Any) -> Any:
     """A bit for each of the 64 bytes from `data[position]` on that is `byte`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = _load(builder, _address(context, builder, signature, values), ir.VectorType(ir.IntType(8), 64))
-        first = builder.insert_element(vector, values[2], cgutils.int32_t(0))
-        wanted = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(cgutils.int32_t, 64), None))
-        return builder.bitcast(builder.icmp_unsigned("==", vector, wanted), ir.IntType(64))
+        vector = builder.load(pointer_at(context, builder, signature, values, ir.VectorType(ir.IntType(8), 64)), align=1)
+        return builder.bitcast(builder.icmp_unsigned("==", vector, spread(builder, values[2], 64)), ir.IntType(64))
 
     return types.uint64(data, types.int64, types.uint8), emit
 
 
-@intrinsic
-def set_bits(context: Any, words: Any, position: Any, bits: Any) -> Any:
-    """`words.flat[position] |= bits`, safely while other threads do the same."""
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def update(context: Any, words: Any, position: Any, operand: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            word = pointer_at(context, builder, signature, values, ir.IntType(64))
+            return builder.atomic_rmw(operation, word, values[2], "acq_rel")
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.atomic_rmw("or", _address(context, builder, signature, values), values[2], "monotonic")
-        return context.get_dummy_value()
+        return types.uint64(words, types.int64, types.uint64), emit
 
-    return types.none(words, types.int64, types.uint64), emit
+    return update
+
+
+#: Each updates `words.flat[position]` with an operand, safely while other threads do the same, and gives the old word.
+#: A thread that sees the new word also sees what was written before it.
+atomic_or, atomic_add, atomic_max = map(_atomic, ("or", "add", "umax"))
 
 
 @intrinsic
@@ -103,13 +107,16 @@ def product_reaches(context: Any, first: Any, second: Any) -> Any:
     return types.boolean(factors, factors), emit
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Of the element that the first two arguments name: a contiguous array and a position."""
-    return builder.gep(context.make_array(signature.args[0])(context, builder, values[0]).data, [values[1]])
+def pointer_at(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    """To a `kind` at the element that an intrinsic's first two arguments name: a contiguous array and a position."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
 
 
-def _load(builder: Any, address: Any, kind: Any) -> Any:
-    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+def spread(builder: Any, number: Any, lanes: int) -> Any:
+    """A vector with the number in each lane."""
+    first = builder.insert_element(ir.VectorType(number.type, lanes)(None), number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)(None))
 
 
 def _product(builder: Any, factors: Any, bits: int) -> Any:

@@ -9,6 +9,7 @@ from sparkrules.core.arrays import Counts, Ids, Lists, as_counts, as_ids, even_c
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Candidates, Pairs, Projections, Recoding, SizeRule, StratumCounts
 from sparkrules.counting.index import Index, build_index, take_census
+from sparkrules.counting.kept_bitmaps import KeptBitmaps
 from sparkrules.counting.kernels import TILE_WORDS, PairScratch, Scratch, count_candidates, count_pairs
 from sparkrules.counting.projection import count_projected
 from sparkrules.counting.strata import StratifiedRows
@@ -18,8 +19,9 @@ _PAIR_BUFFER = 1 << 18
 
 
 class Block:
-    def __init__(self, baskets: Lists, recoding: Recoding, run: Run, keys: Ids | None = None) -> None:
-        """`keys` numbers the `within` values of each row."""
+    def __init__(self, baskets: Lists, recoding: Recoding, run: Run, keys: Ids | None = None, *, lasting: bool = False) -> None:
+        """`keys` numbers the `within` values of each row. A `lasting` block will be asked several questions."""
+        self._lasting = lasting
         self._keys, self._stratified = keys, list[StratifiedRows]()
         self._baskets, self._run = Lists.of(*baskets), run
         self._recoding = Recoding(Lists.of(*recoding.targets), recoding.items)
@@ -29,6 +31,12 @@ class Block:
     @cached_property
     def _index(self) -> Index:
         return build_index(self._baskets, self._recoding, self._census, self._run)
+
+    @cached_property
+    def _kept(self) -> KeptBitmaps:
+        # As many bytes as the index has for its cells. The system lends a page only when it is written.
+        words = min(max(len(self._index.row_items), _SQUEEZED_WORDS), self._run.budget.limit // 256)
+        return KeptBitmaps.of(self._recoding.items, words if self._lasting else 0)
 
     def pairs(self, min_count: int | Counts, first: int = 0, last: int | None = None) -> Pairs:
         """The lists of `Engine.pairs` for the items `first … last`."""
@@ -89,7 +97,7 @@ class Block:
         return np.split(answers, np.cumsum(sizes)[:-1])
 
     def _count(self, batches: Sequence[Candidates]) -> list[Counts]:
-        index, items = self._index, self._recoding.items
+        index, items, kept = self._index, self._recoding.items, self._kept
         answers = [np.zeros(batch.size, np.int64) for batch in batches]
         total = sum(batch.size for batch in batches)
         parts = self._run.parts(total * (index.words + 50), 500_000)
@@ -105,7 +113,7 @@ class Block:
             prefixes, extensions, misses = batches[number]
             scratch = Scratch.of(items, max(_SQUEEZED_WORDS, 4 * items), prefixes.shape[1] * TILE_WORDS)
             count_candidates(
-                index, as_ids(prefixes), *Lists.of(*extensions), misses, start, stop, scratch, answers[number]
+                index, as_ids(prefixes), *Lists.of(*extensions), misses, start, stop, kept, scratch, answers[number]
             )
 
         self._run.map(count, tasks)

@@ -18,7 +18,7 @@ class EmbeddedEngine:
 
     @cached_property
     def _block(self) -> Block:
-        return Block(self._baskets, self._recoding, self._run, self._keys)
+        return Block(self._baskets, self._recoding, self._run, self._keys, lasting=True)
 
     def item_counts(self) -> Counts:
         return self._block.item_counts

@@ -15,11 +15,14 @@ from sparkrules.core.arrays import Counts, Ids, Words
 from sparkrules.core.intrinsics import count_ones, lowest_one, prefetch
 from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.counting.index import Index
+from sparkrules.counting.kept_bitmaps import KeptBitmaps, publish, recall, reserve
 
 #: Bitmaps are swept in tiles of this many words, which keeps a group's working set in the cache.
 TILE_WORDS = 512
 #: What it costs to reach a row and to read an item of it, in ANDs of one word.
 _ROW_COST, _CELL_COST = 20, 2
+#: Bitmaps that can be kept save about this many times what they save now.
+_LATER_USES = 3
 
 
 class Scratch(NamedTuple):
@@ -129,6 +132,7 @@ def count_candidates(
     misses: bool,
     start: int,
     stop: int,
+    kept: KeptBitmaps,
     scratch: Scratch,
     answers: Counts,
 ) -> None:
@@ -155,18 +159,28 @@ def count_candidates(
         sweeps += (offsets[end] - offsets[start]) // (4 if misses else 1)
         squeezed_words = (len(holders) + 63) >> 6
         squeeze_cost = len(holders) * (_ROW_COST + _CELL_COST * min(mean_length, len(places) - lowest))
+        recalled, kept_items = recall(kept, root, squeezed_words, places)
+        uses = _LATER_USES if kept.taken[0] < len(kept.pool) else 1
         # Squeezing pays when the words that it saves outweigh reading the rows. An item with no bitmap forces it.
-        squeeze = lowest < index.first_dense or squeeze_cost < sweeps * (index.words - squeezed_words)
-        words = squeezed_words if squeeze else index.words
-        tile = min(TILE_WORDS, len(scratch.squeezed) // used) if squeeze else TILE_WORDS
-        for first in range(0, words, tile):
-            width = min(tile, words - first)
-            for slot in range(used):
-                places[needed[slot]] = slot * width if squeeze else (needed[slot] - index.first_dense) * words + first
+        pays = lowest < index.first_dense or squeeze_cost < uses * sweeps * (index.words - squeezed_words)
+        squeeze = pays and recalled < used
+        entry = reserve(kept, needed[:used], squeezed_words) if squeeze and used > kept_items else -1
+        in_pool, in_scratch = entry >= 0 or recalled == used, squeeze and entry < 0
+        words = squeezed_words if in_pool or in_scratch else index.words
+        tile = min(TILE_WORDS, words, len(scratch.squeezed) // used if in_scratch else words)
+        for slot, item in enumerate(needed[: used * (recalled < used)]):
             if squeeze:
-                squeeze_rows(index, holders[64 * first : 64 * (first + width)], lowest, needed[:used], scratch)
-            bitmaps = scratch.squeezed if squeeze else index.bitmaps
+                places[item] = slot * tile if in_scratch else entry + slot * words
+            else:
+                places[item] = (item - index.first_dense) * words
+        for first in range(0, words, max(1, tile)):
+            width = min(tile, words - first)
+            bitmaps = scratch.squeezed if in_scratch else (kept.pool if in_pool else index.bitmaps)[first:]
+            if squeeze:
+                squeeze_rows(index, holders[64 * first : 64 * (first + width)], lowest, needed[:used], scratch, bitmaps)
             _sweep(bitmaps, width, prefixes, offsets, extensions, misses, (start, end), scratch, answers)
+        if entry >= 0:
+            publish(kept, root, entry, used)
         for item in needed[:used]:
             places[item] = -1
         start = end
@@ -183,8 +197,8 @@ def note_needed(items: Ids, places: Counts, needed: Ids, used: int) -> int:
 
 
 @helper
-def squeeze_rows(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: Scratch) -> None:
-    """Bitmaps of the needed items over only the rows `holders`."""
+def squeeze_rows(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: Scratch, bitmaps: Words) -> None:
+    """Writes bitmaps of the needed items over only the rows `holders`, at their places."""
     gathered, row_offsets, row_items = scratch.gathered, index.row_offsets, index.row_items
     for item in needed:
         gathered[item] = 0
@@ -199,7 +213,7 @@ def squeeze_rows(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: 
                 cell -= 1
             bit <<= uint64(1)
         for item in needed:
-            scratch.squeezed[uint64(scratch.places[uint64(item)] + word)] = gathered[uint64(item)]
+            bitmaps[uint64(scratch.places[uint64(item)] + word)] = gathered[uint64(item)]
             gathered[uint64(item)] = 0
 
 

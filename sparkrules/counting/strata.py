@@ -180,7 +180,7 @@ def _count_runs(index: Index, rows: _SortedRows, itemsets: Lists, scratch: Scrat
     needed = scratch.needed[: note_needed(itemsets.values, places, scratch.needed, 0)]
     for slot, item in enumerate(needed):
         places[item], lowest = slot * words, min(lowest, item)
-    squeeze_rows(index, rows.rows, lowest, needed, scratch)
+    squeeze_rows(index, rows.rows, lowest, needed, scratch, bitmaps)
 
     entries = 0
     for itemset in range(len(itemsets.offsets) - 1):

@@ -17,11 +17,11 @@ import pyarrow as pa
 from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Floats, Ids, Lists, as_counts, even_cuts, offsets_of
-from sparkrules.core.jit import kernel
+from sparkrules.core.jit import inlined, kernel
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.join import Joined
 from sparkrules.lattice.level import Level
-from sparkrules.lattice.order import insert_sorted
+from sparkrules.lattice.order import write_renamed, write_with
 from sparkrules.results.tables import check_listed, itemset_table
 
 PURPOSE = "Listing the frequent itemsets"
@@ -102,6 +102,8 @@ class _Task(NamedTuple):
     nodes: _Nodes
     row: int
     cell: int
+    #: The cell where the next task begins.
+    end: int
 
 
 class _Columns(NamedTuple):
@@ -165,7 +167,8 @@ class Expansion:
         search, tasks, row, cell = self._search, [], 0, 0
         for nodes, (rows, cells) in zip(levels, search.run.map(self._offsets, levels), strict=True):
             for start, stop in even_cuts(cells, search.run.parts(cells[-1], 200_000)):
-                tasks.append(_Task(nodes.part(start, stop), row + int(rows[start]), cell + int(cells[start])))
+                places = row + rows[start], cell + cells[start], cell + cells[stop]
+                tasks.append(_Task(nodes.part(start, stop), *map(int, places)))
             row, cell = row + int(rows[-1]), cell + int(cells[-1])
         check_listed(cell)
         columns = _Columns(
@@ -197,24 +200,26 @@ def _add_up(spare: Ids, sizes: Counts, offsets: Counts) -> None:
 @kernel
 def _write(task: _Task, chains: _Chains, names: Ids, max_length: int, transactions: int, result: _Columns) -> None:
     """Each perfect extension doubles a node's rows: it is added to a copy of every row so far."""
-    (items, counts, starts, spare), row, cell = task
-    offsets, values = result.offsets, result.items
+    (items, counts, starts, spare), row, cell, end = task
+    offsets, values, size = result.offsets, result.items[:end], items.shape[1]
     for node in range(len(counts)):
         first_row, first_cell, extension = row, cell, starts[node]
-        for length in range(items.shape[1]):
-            insert_sorted(values, cell, length, names[uint64(items[uint64(node), length])], cell)
-        row, cell = row + 1, cell + items.shape[1]
-        offsets[uint64(row)] = cell
+        count, support = counts[node], counts[node] / transactions
+        write_renamed(items[node], 0, size, names, values, cell)
+        row, cell = _end_row(result, row, cell + size, count, support)
         for _ in range(spare[node]):
             name, source = names[uint64(chains.items[uint64(extension)])], first_cell
             extension = chains.following[uint64(extension)]
             for copied in range(first_row, row):
                 length = offsets[uint64(copied + 1)] - source
                 if length < max_length:
-                    insert_sorted(values, source, length, name, cell)
-                    row, cell = row + 1, cell + length + 1
-                    offsets[uint64(row)] = cell
+                    write_with(values, source, length, name, cell)
+                    row, cell = _end_row(result, row, cell + length + 1, count, support)
                 source += length
-        count, support = counts[node], counts[node] / transactions
-        for written in range(uint64(first_row), uint64(row)):
-            result.counts[written], result.supports[written] = count, support
+
+
+@inlined
+def _end_row(result: _Columns, row: int, end: int, count: int, support: float) -> tuple[int, int]:
+    """Gives the next row and its first cell."""
+    result.offsets[uint64(row + 1)], result.counts[uint64(row)], result.supports[uint64(row)] = end, count, support
+    return row + 1, end

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Ids, Words, as_ids
-from sparkrules.core.intrinsics import set_bits
+from sparkrules.core.intrinsics import atomic_or
 from sparkrules.core.jit import kernel
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.join import Joined
@@ -120,4 +120,4 @@ def _drop_non_generators(
                     item = uint64(prefixes[place, position] if position < length else extensions[at])
                     if skippable[item]:
                         column = CERTAIN if subset_counts[uint64(subset)] == count else POSSIBLE
-                        set_bits(masks, 2 * subset + column, uint64(1) << uint64(bits[item]))
+                        atomic_or(masks, 2 * subset + column, uint64(1) << uint64(bits[item]))

@@ -5,6 +5,7 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Ids, Lists, equal_cuts, order_by
 from sparkrules.core.jit import inlined, kernel
+from sparkrules.core.lanes import LANES, load_lanes, store_lanes, with_id
 from sparkrules.core.run import Run
 
 
@@ -19,20 +20,40 @@ def renamed(lists: Lists, names: Ids, run: Run, chosen: Counts | None = None) ->
 
 @kernel
 def _rename(lists: Lists, chosen: Counts, names: Ids, cut: tuple[int, int], renamed: Lists) -> None:
-    """An insertion sort, which suits lists this short."""
     (offsets, values), (starts, result) = lists, renamed
+    own = result[: starts[cut[1]]]
     for row in range(cut[0], cut[1]):
-        first = offsets[chosen[row]]
-        for length in range(starts[row + 1] - starts[row]):
-            insert_sorted(result, starts[row], length, names[uint64(values[uint64(first + length)])], starts[row])
+        write_renamed(values, offsets[chosen[row]], starts[row + 1] - starts[row], names, own, starts[row])
 
 
 @inlined
-def insert_sorted(values: Ids, source: int, length: int, value: int, target: int) -> None:
-    """Copies an ascending run to `target`, which may be its own place, with `value` added.
+def write_renamed(items: Ids, source: int, length: int, names: Ids, values: Ids, target: int) -> None:
+    """Writes the names of a run of items at `target`, ascending. It may overwrite all that follows in `values`.
 
-    Taking a minimum and a maximum at each step is faster than a test that the processor cannot predict.
+    This is an insertion sort, which suits lists this short.
     """
+    if length <= LANES and target + LANES <= len(values):
+        lanes = load_lanes(values, target, 0)
+        for at in range(uint64(source), uint64(source + length)):
+            lanes = with_id(lanes, names[uint64(items[at])])
+        store_lanes(values, target, lanes)
+        return
+    for done in range(length):
+        _insert(values, target, done, names[uint64(items[uint64(source + done)])], target)
+
+
+@inlined
+def write_with(values: Ids, source: int, length: int, value: int, target: int) -> None:
+    """Copies an earlier ascending run to `target`, with `value` added. It may overwrite all that follows."""
+    if length < LANES and target + LANES <= len(values):
+        store_lanes(values, target, with_id(load_lanes(values, source, length), value))
+    else:
+        _insert(values, source, length, value, target)
+
+
+@inlined
+def _insert(values: Ids, source: int, length: int, value: int, target: int) -> None:
+    """Taking a minimum and a maximum at each step is faster than a test that the processor cannot predict."""
     for position in range(length):
         other = values[uint64(source + position)]
         values[uint64(target + position)], value = min(value, other), max(value, other)
