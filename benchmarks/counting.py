@@ -13,7 +13,8 @@ from benchmarks.harness import Job, integer_baskets, measure, print_table, requi
 from sparkrules.core.arrays import Lists
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Candidates, Recoding
-from sparkrules.counting.kernels import TILE_WORDS, and_count
+from sparkrules.counting.kernels import TILE_WORDS
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words, and_count
 
 ROWS, ITEMS, SWEEPS = 1 << 17, 64, 200_000
 #: Numba's targets for a laptop with no AVX-512, and for one with no AVX at all.
@@ -76,10 +77,11 @@ def bare_loop():
     def sweep(words):
         total = 0
         for number in range(SWEEPS):
-            total += and_count(words[0], words[1 + number % 3])
+            total += and_count(words, 0, words, (1 + number % 3) * TILE_WORDS, TILE_WORDS // VECTOR_WORDS)
         return total
 
-    words = np.random.default_rng(0).integers(0, 2**63, (4, TILE_WORDS), np.uint64)
+    words = aligned_words(4 * TILE_WORDS)
+    words[:] = np.random.default_rng(0).integers(0, 2**63, len(words), np.uint64)
     return Job(lambda: sweep(words), lambda _: SWEEPS * TILE_WORDS * 64)
 
 

@@ -10,6 +10,7 @@ from sparkrules.core.arrays import Counts, Ids, Lists, Words, accumulate, even_c
 from sparkrules.core.jit import kernel
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Recoding
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words
 
 #: An item gets a bitmap when it is in one of this many rows.
 _SPARSEST_BITMAP = 256
@@ -24,7 +25,7 @@ class Index(NamedTuple):
     item_offsets: Counts
     #: The rows of each item, ascending.
     item_rows: Ids
-    #: `words` words for each item from `first_dense` up. Items come rarest first.
+    #: `words` words, which make whole vectors, for each item from `first_dense` up. Items come rarest first.
     bitmaps: Words
     first_dense: int
     words: int
@@ -68,11 +69,12 @@ def take_census(baskets: Lists, recoding: Recoding, run: Run) -> Census:
 
 def build_index(baskets: Lists, recoding: Recoding, census: Census, run: Run) -> Index:
     counts = census.item_counts.sum(axis=0)
-    cells, words = int(counts.sum()), -(-baskets.size // 64)
+    cells, words = int(counts.sum()), -(-baskets.size // (64 * VECTOR_WORDS)) * VECTOR_WORDS
     dense = int(np.count_nonzero(counts >= baskets.size / _SPARSEST_BITMAP))
     run.budget.require(8 * (cells + dense * words), "Indexing the rows")
     row_items, item_rows = np.empty(cells, np.int32), np.empty(cells, np.int32)
-    bitmaps = np.zeros(dense * words, np.uint64)
+    bitmaps = aligned_words(dense * words)
+    bitmaps[:] = 0
     # A row's cursor is the offset after its own: it starts where the row does, and ends where the next one starts.
     accumulate(census.row_lengths)
     row_offsets, row_cursors, item_offsets = census.row_lengths[:-1], census.row_lengths[1:], offsets_of(counts)

@@ -11,6 +11,7 @@ from numpy import uint64
 from sparkrules.core.arrays import Counts, Ids, Words
 from sparkrules.core.intrinsics import atomic_add, atomic_max
 from sparkrules.core.jit import inlined
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words
 
 #: An entry's label holds its place in the pool in this many bits, and above them its number of items.
 _PLACE_BITS = 40
@@ -27,7 +28,18 @@ class KeptBitmaps(NamedTuple):
 
     @classmethod
     def of(cls, items: int, words: int) -> "KeptBitmaps":
-        return cls(np.empty(words, np.uint64), np.zeros(1, np.uint64), np.zeros(items, np.uint64))
+        return cls(aligned_words(words), np.zeros(1, np.uint64), np.zeros(items, np.uint64))
+
+
+@inlined
+def spacing(words: int) -> int:
+    """How far apart an entry's bitmaps lie. All but short ones start a cache line."""
+    return words if words <= VECTOR_WORDS // 2 else _whole_vectors(words)
+
+
+@inlined
+def _whole_vectors(words: int) -> int:
+    return (words + VECTOR_WORDS - 1) & -VECTOR_WORDS
 
 
 @inlined
@@ -38,23 +50,23 @@ def recall(kept: KeptBitmaps, root: int, words: int, places: Counts) -> tuple[in
     for slot in range(size):
         item = kept.pool[uint64(start + slot)]
         if places[item] >= 0:
-            places[item], found = start + size + slot * words, found + 1
+            places[item], found = start + _whole_vectors(size) + slot * spacing(words), found + 1
     return found, size  # type: ignore[return-value]
 
 
 @inlined
 def reserve(kept: KeptBitmaps, items: Ids, words: int) -> int:
     """Starts an entry. Gives the place of its first bitmap, or −1 if the pool has no room."""
-    size = len(items) * (1 + words)
+    size = _whole_vectors(len(items)) + _whole_vectors(len(items) * spacing(words))
     start = np.int64(atomic_add(kept.taken, 0, size))
     if start + size > len(kept.pool):
         return -1
     for slot, item in enumerate(items):
         kept.pool[uint64(start + slot)] = item
-    return start + len(items)  # type: ignore[return-value]
+    return start + _whole_vectors(len(items))  # type: ignore[return-value]
 
 
 @inlined
 def publish(kept: KeptBitmaps, root: int, place: int, items: int) -> None:
     """Lets all threads recall the entry whose bitmaps start at `place`, now that they are written."""
-    atomic_max(kept.labels, root, items << _PLACE_BITS | place - items)
+    atomic_max(kept.labels, root, items << _PLACE_BITS | place - _whole_vectors(items))

@@ -12,17 +12,16 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Ids, Words
-from sparkrules.core.intrinsics import count_ones, lowest_one, prefetch
+from sparkrules.core.intrinsics import lowest_one, prefetch
 from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.counting.index import Index
-from sparkrules.counting.kept_bitmaps import KeptBitmaps, publish, recall, reserve
+from sparkrules.counting.kept_bitmaps import KeptBitmaps, publish, recall, reserve, spacing
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words, and_count, and_onward
 
 #: Bitmaps are swept in tiles of this many words, which keeps a group's working set in the cache.
 TILE_WORDS = 512
 #: What it costs to reach a row and to read an item of it, in ANDs of one word.
-_ROW_COST, _CELL_COST = 20, 2
-#: Bitmaps that can be kept save about this many times what they save now.
-_LATER_USES = 3
+_ROW_COST, _CELL_COST = 30, 4
 
 
 class Scratch(NamedTuple):
@@ -41,8 +40,8 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, items: int, squeezed_words: int = 0, stack_words: int = 0) -> "Scratch":
-        gathered, squeezed, stack = (np.empty(size, np.uint64) for size in (items, squeezed_words, stack_words))
-        return cls(np.full(items, -1, np.int64), np.empty(items, np.int32), gathered, squeezed, stack)
+        words = np.empty(items, np.uint64), aligned_words(squeezed_words), aligned_words(stack_words)
+        return cls(np.full(items, -1, np.int64), np.empty(items, np.int32), *words)
 
 
 class PairScratch(NamedTuple):
@@ -54,14 +53,6 @@ class PairScratch(NamedTuple):
     #: The frequent partners that have been found, and their counts.
     partners: Ids
     counts: Counts
-
-
-@helper
-def and_count(first: Words, second: Words) -> int:
-    total = 0
-    for word in range(len(first)):
-        total += count_ones(first[word] & second[word])
-    return total
 
 
 @inlined
@@ -95,9 +86,9 @@ def count_pairs(
         sparse = row_cost < 8 * (items - item)
         if item >= index.first_dense and (items - item) * words < row_cost:
             sparse = False
-            own = index.bitmaps[(item - index.first_dense) * words :][:words]
+            bitmaps, own = index.bitmaps, (item - index.first_dense) * words
             for other in range(item + 1, items):
-                tally[other] = and_count(own, index.bitmaps[(other - index.first_dense) * words :])
+                tally[other] = and_count(bitmaps, own, bitmaps, own + (other - item) * words, words // VECTOR_WORDS)
         elif last - first >= min_count:
             for at in range(first, last):
                 prefetch_rows(row_offsets, row_items, item_rows, at)
@@ -150,8 +141,7 @@ def count_candidates(
             start = end
             continue
         used = note_needed(extensions[offsets[start] : offsets[end]], places, needed, 0)
-        for prefix in range(start, end):
-            used = note_needed(prefixes[prefix], places, needed, used)
+        used = note_needed(prefixes[start:end].flat, places, needed, used)
         for item in needed[:used]:
             lowest = min(lowest, item)
         holders = index.item_rows[index.item_offsets[root] : index.item_offsets[root + 1]]
@@ -160,9 +150,8 @@ def count_candidates(
         squeezed_words = (len(holders) + 63) >> 6
         squeeze_cost = len(holders) * (_ROW_COST + _CELL_COST * min(mean_length, len(places) - lowest))
         recalled, kept_items = recall(kept, root, squeezed_words, places)
-        uses = _LATER_USES if kept.taken[0] < len(kept.pool) else 1
         # Squeezing pays when the words that it saves outweigh reading the rows. An item with no bitmap forces it.
-        pays = lowest < index.first_dense or squeeze_cost < uses * sweeps * (index.words - squeezed_words)
+        pays = lowest < index.first_dense or squeeze_cost < sweeps * (index.words - squeezed_words)
         squeeze = pays and recalled < used
         entry = reserve(kept, needed[:used], squeezed_words) if squeeze and used > kept_items else -1
         in_pool, in_scratch = entry >= 0 or recalled == used, squeeze and entry < 0
@@ -170,7 +159,7 @@ def count_candidates(
         tile = min(TILE_WORDS, words, len(scratch.squeezed) // used if in_scratch else words)
         for slot, item in enumerate(needed[: used * (recalled < used)]):
             if squeeze:
-                places[item] = slot * tile if in_scratch else entry + slot * words
+                places[item] = slot * tile if in_scratch else entry + slot * spacing(words)
             else:
                 places[item] = (item - index.first_dense) * words
         for first in range(0, words, max(1, tile)):
@@ -231,35 +220,29 @@ def _sweep(
 ) -> None:
     """Counts one tile of `width` words. The AND of the items that a prefix shares with the one before is reused."""
     (start, stop), places, stack = cut, scratch.places, scratch.stack
-    length, words, previous = prefixes.shape[1], uint64(width), -1
-    top = uint64((length - 1) * width)
-    for word in range(words):
-        stack[word] = bitmaps[uint64(places[prefixes[start, 0]]) + word]
+    length, vectors, previous = prefixes.shape[1], -(-width // VECTOR_WORDS), -1
+    stride, root = vectors * VECTOR_WORDS, places[prefixes[start, 0]]
+    top = (length - 1) * stride
+    # The zeros that fill the last vector hide whatever follows each bitmap.
+    for word in range(stride):
+        stack[uint64(word)] = bitmaps[uint64(root + word)] if word < width else uint64(0)
     for prefix in range(start, stop):
         first, last = uint64(offsets[uint64(prefix)]), uint64(offsets[uint64(prefix + 1)])
         if first == last:
             continue
-        shared = 1
-        while (
-            previous >= 0
-            and shared < length
-            and prefixes[uint64(prefix), uint64(shared)] == prefixes[uint64(previous), uint64(shared)]
-        ):
-            shared += 1
+        shared = length
+        for depth in range(length - 1, 0, -1):
+            differs = prefixes[uint64(prefix), uint64(depth)] != prefixes[uint64(max(previous, 0)), uint64(depth)]
+            shared = depth if differs | (previous < 0) else shared
         previous = prefix
         for depth in range(shared, length):
-            below, here = uint64((depth - 1) * width), uint64(depth * width)
-            place = uint64(places[uint64(prefixes[uint64(prefix), uint64(depth)])])
-            for word in range(words):
-                stack[here + word] = stack[below + word] & bitmaps[place + word]
+            place = places[uint64(prefixes[uint64(prefix), uint64(depth)])]
+            and_onward(stack, (depth - 1) * stride, bitmaps, place, vectors)
         if misses:
-            _find_misses(stack[top : top + words], bitmaps, places, extensions[first:last], answers[first:last])
+            _find_misses(stack[top : top + width], bitmaps, places, extensions[first:last], answers[first:last])
             continue
         for at in range(first, last):
-            place, total = uint64(places[uint64(extensions[at])]), 0
-            for word in range(words):
-                total += count_ones(stack[top + word] & bitmaps[place + word])
-            answers[at] += total
+            answers[at] += and_count(stack, top, bitmaps, places[uint64(extensions[at])], vectors)
 
 
 @inlined
