@@ -27,6 +27,7 @@ from sparkrules.results.tables import check_listed, itemset_table
 PURPOSE = "Listing the frequent itemsets"
 #: A node that can add this many items has too many itemsets for any disk, so they are not counted further.
 _MOST_ADDED = 64
+_PLACES_TO_CUT = 1024
 
 
 class _Chains(NamedTuple):
@@ -64,10 +65,11 @@ def frequent_itemsets(search: Search) -> "Expansion":
     owners, items = np.concatenate([np.empty((2, 0), np.int32), *(part for own in parts for part in own)], axis=1)
     chains = _Chains(items, np.empty_like(items))
     nodes = [_Nodes(np.empty((1, 0), np.int32), np.zeros(1, np.int64), *np.zeros((2, 1), np.int32))]
-    for level, cut in zip(levels, pairwise(starts.tolist()), strict=True):
+    tallies = np.zeros((len(levels), search.items.size + 1), np.int64)
+    for level, cut, tally in zip(levels, pairwise(starts.tolist()), tallies, strict=True):
         nodes.append(_Nodes(level.items, level.counts, *np.empty((2, level.size), np.int32)))
-        _chain(level.links, nodes[-2], owners, cut, chains, nodes[-1])
-    return Expansion(search, nodes[1:], chains)
+        _chain(level.links, nodes[-2], owners, cut, chains, nodes[-1], tally)
+    return Expansion(search, nodes[1:], chains, tallies)
 
 
 @kernel
@@ -85,8 +87,13 @@ def _set_aside(prefix_counts: Counts, joined: Joined, counts: Counts, wanted: Fl
 
 
 @kernel
-def _chain(links: Ids, prefixes: _Nodes, owners: Ids, cut: tuple[int, int], chains: _Chains, nodes: _Nodes) -> None:
-    """Gives each node its prefix's chain, and puts its own perfect extensions, which lie in `cut`, before that."""
+def _chain(
+    links: Ids, prefixes: _Nodes, owners: Ids, cut: tuple[int, int], chains: _Chains, nodes: _Nodes, tally: Counts
+) -> None:
+    """Gives each node its prefix's chain, and puts its own perfect extensions, which lie in `cut`, before that.
+
+    `tally` gets how many nodes have each number of them.
+    """
     for node in range(len(links)):
         prefix = uint64(links[node, -1])
         nodes.chains[node], nodes.spare[node] = prefixes.chains[prefix], prefixes.spare[prefix]
@@ -94,6 +101,8 @@ def _chain(links: Ids, prefixes: _Nodes, owners: Ids, cut: tuple[int, int], chai
         owner = uint64(owners[extension])
         chains.following[extension], nodes.chains[owner] = nodes.chains[owner], extension
         nodes.spare[owner] += 1
+    for spare in nodes.spare:
+        tally[uint64(spare)] += 1
 
 
 class _Task(NamedTuple):
@@ -121,15 +130,13 @@ class Expansion:
     Each comes as ascending ids of the item space, as a result shows it: there may be too many to rename later.
     """
 
-    def __init__(self, search: Search, levels: Sequence[_Nodes], chains: _Chains) -> None:
+    def __init__(self, search: Search, levels: Sequence[_Nodes], chains: _Chains, tallies: Counts) -> None:
         self._search, self._levels, self._chains = search, levels, chains
         #: How many itemsets there are, and items in all. These may be far past 64 bits.
         self.rows = self.cells = 0
-        search.run.budget.require(16 * sum(len(nodes.counts) for nodes in levels), PURPOSE)
-        for nodes in levels:
-            length, tally = nodes.items.shape[1], np.bincount(nodes.spare)
-            search.cut_short |= len(tally) - 1 > search.max_length - length
+        for length, tally in enumerate(tallies, 1):
             for spare in np.flatnonzero(tally).tolist():
+                search.cut_short |= spare > search.max_length - length
                 rows, cells = _subsets(spare, search.max_length - length, length)
                 self.rows, self.cells = self.rows + rows * int(tally[spare]), self.cells + cells * int(tally[spare])
 
@@ -141,13 +148,14 @@ class Expansion:
         waiting = list(self._levels[::-1])
         while waiting:
             nodes = waiting.pop()
-            (rows, cells), size = self._offsets(nodes), len(nodes.counts)
+            places, rows, cells = self._offsets(nodes)
+            last_cut = len(places) - 1
             if cells[-1] <= most_cells or rows[-1] <= 1:
                 yield self._listed([nodes])
-            elif size > 1:
+            elif last_cut > 1:
                 cuts = even_cuts(cells, 2 * int(cells[-1]) // most_cells)
-                cuts = cuts if len(cuts) > 1 else [(0, size - 1), (size - 1, size)]
-                waiting += [nodes.part(*cut) for cut in reversed(cuts)]
+                cuts = cuts if len(cuts) > 1 else [(0, last_cut - 1), (last_cut - 1, last_cut)]
+                waiting += [nodes.part(places[start], places[stop]) for start, stop in reversed(cuts)]
             else:
                 # One node has too many. Those without its last extension come first, and then those with it.
                 last, shorter = nodes.chains[0], nodes._replace(spare=nodes.spare - 1)
@@ -156,8 +164,9 @@ class Expansion:
                 waiting += [shorter._replace(items=np.append(nodes.items, self._chains.items[last])[None]), shorter]
 
     def _offsets(self, nodes: _Nodes) -> Counts:
-        """For each node, a column with the itemsets and the items of those before it."""
-        length, offsets = nodes.items.shape[1], np.empty((2, len(nodes.counts) + 1), np.int64)
+        """Evenly spaced places to cut the nodes, over the itemsets and the items of the nodes before each."""
+        length, size = nodes.items.shape[1], len(nodes.counts)
+        offsets = np.zeros((3, min(size, _PLACES_TO_CUT) + 1), np.int64)
         most = range(nodes.spare.max(initial=0) + 1)
         sizes = as_counts([_subsets(spare, self._search.max_length - length, length) for spare in most])
         _add_up(nodes.spare, sizes, offsets)
@@ -165,10 +174,11 @@ class Expansion:
 
     def _listed(self, levels: Sequence[_Nodes]) -> pa.Table:
         search, tasks, row, cell = self._search, [], 0, 0
-        for nodes, (rows, cells) in zip(levels, search.run.map(self._offsets, levels), strict=True):
+        for nodes in levels:
+            places, rows, cells = self._offsets(nodes)
             for start, stop in even_cuts(cells, search.run.parts(cells[-1], 200_000)):
-                places = row + rows[start], cell + cells[start], cell + cells[stop]
-                tasks.append(_Task(nodes.part(start, stop), *map(int, places)))
+                bounds = row + rows[start], cell + cells[start], cell + cells[stop]
+                tasks.append(_Task(nodes.part(places[start], places[stop]), *map(int, bounds)))
             row, cell = row + int(rows[-1]), cell + int(cells[-1])
         check_listed(cell)
         columns = _Columns(
@@ -191,10 +201,12 @@ def _subsets(extensions: int, room: int, length: int) -> tuple[int, int]:
 
 @kernel
 def _add_up(spare: Ids, sizes: Counts, offsets: Counts) -> None:
-    rows = cells = offsets[0, 0] = offsets[1, 0] = 0
-    for node, number in enumerate(spare):
-        rows, cells = rows + sizes[uint64(number), 0], cells + sizes[uint64(number), 1]
-        offsets[0, node + 1], offsets[1, node + 1] = rows, cells
+    rows = cells = 0
+    for column in range(1, offsets.shape[1]):
+        place = len(spare) * column // (offsets.shape[1] - 1)
+        for number in spare[offsets[0, column - 1] : place]:
+            rows, cells = rows + sizes[uint64(number), 0], cells + sizes[uint64(number), 1]
+        offsets[0, column], offsets[1, column], offsets[2, column] = place, rows, cells
 
 
 @kernel
