@@ -17,7 +17,7 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists, as_counts, even_cuts, offsets_of, spans
 from sparkrules.core.jit import inlined, kernel
-from sparkrules.counting.engine import Candidates, Pairs, Projections
+from sparkrules.counting.engine import Candidates, Projections
 from sparkrules.itemset_search.counted import Counted
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.join import ROUND
@@ -59,6 +59,15 @@ class Sifted(NamedTuple):
     fates: Ids
 
 
+class _Parents(NamedTuple):
+    """The nodes of one round, from `first` on: each one's number of children, and of their members and other items."""
+
+    first: int
+    children: Counts
+    members: Counts
+    others: Ids
+
+
 class _Limits(NamedTuple):
     """For each item its minimum count, its parent, and whether it may be skipped; and the longest itemset."""
 
@@ -92,61 +101,58 @@ class DepthFirst(ABC):
         """Searches below the nodes, in rounds of bounded size. `counts` has each other item's count with its head."""
         run, (size, depth) = self.run, nodes.heads.shape
         sifted = Sifted(counts, *np.empty((4, size), np.int32))
-        cuts = even_cuts(nodes.others.offsets, run.parts(len(counts) + 8 * size, 80_000))
+        cuts = even_cuts(nodes.others.offsets, run.parts(len(counts) + 8 * size, 50_000))
         self.search.cut_short |= any(run.map(lambda cut: _sift(nodes, self.limits, cut, sifted), cuts))
         self.kept[depth] += size
         self._settle(nodes, sifted)
         # Each tail item makes a child, which holds all the node's members and other items.
         children = (sifted.tail * (sifted.fates == BRANCH)).astype(np.int64)
         others, members = sifted.excluded + sifted.tail - 1, nodes.members.lengths + sifted.perfect + 1
-        listed = children * others
-        by_rows = depth == 1 and (read := _cells_to_read(nodes, sifted)).sum() < _CELLS_PER_CANDIDATE * listed.sum()
-        if by_rows:
+        listed, branch = children * others, self._branch_on_bitmaps
+        if depth == 1 and (read := _cells_to_read(nodes, sifted)).sum() < _CELLS_PER_CANDIDATE * listed.sum():
             listed = np.minimum(listed, read // min(self.search.min_count, _MOST_THINNING))
+            branch = self._branch_on_rows
         work = offsets_of(listed + children * ((depth + members) // 2 + 8))
         # One round is held at each depth.
         for start, stop in even_cuts(work, 1 + int(work[-1]) // min(ROUND, run.budget.limit // 400)):
             if work[start] < work[stop]:
                 run.budget.require(12 * (work[stop] - work[start]), _PURPOSE)
-                span = slice(start, stop)
-                self.counted[depth + 2] += int(children[span] @ others[span])
-                if by_rows:
-                    lists, counts = self._frequent_others(nodes, sifted, start + np.flatnonzero(children[span]))
-                else:
-                    lists = Lists.with_lengths(np.repeat(others[span], children[span]))
-                below = self._branch(nodes, sifted, start, children[span], members[span], lists, by_rows)
-                if not by_rows:
-                    (counts,) = self.search.items.engine.count([Candidates(below.heads, lists)])
-                self._descend(below, counts)
+                parents = _Parents(start, children[start:stop], members[start:stop], others[start:stop])
+                self.counted[depth + 2] += int(parents.children @ parents.others)
+                self._descend(*branch(nodes, sifted, parents))
             if depth == 1:
                 run.progress("Itemsets", stop, size)
 
-    def _frequent_others(self, nodes: Nodes, sifted: Sifted, chosen: Counts) -> Pairs:
-        """For each child of the chosen single items, where its frequent other items are among its parent's."""
-        lengths = as_counts(sifted.excluded + sifted.tail)[chosen]
-        others = Lists(offsets_of(lengths), nodes.others.values[spans(nodes.others.offsets[chosen], lengths)])
-        question = Projections(nodes.heads[chosen, 0], others, sifted.excluded[chosen])
-        return self.search.items.engine.projected_pairs(question, self.search.min_count)
+    def _branch_on_bitmaps(self, nodes: Nodes, sifted: Sifted, parents: _Parents) -> tuple[Nodes, Counts]:
+        """The children with all their parent's other items, and the counts of those."""
+        others = Lists.with_lengths(parents.others.repeat(parents.children))
+        below = self._children(nodes, sifted, parents, others, chosen=False)
+        return below, self.search.items.engine.count([Candidates(below.heads, others)])[0]
 
-    def _branch(
-        self, nodes: Nodes, sifted: Sifted, first: int, children: Counts, members: Counts, others: Lists, chosen: bool
-    ) -> Nodes:
-        """The children of the nodes from `first` on, given how many each has, and how many members those have.
+    def _branch_on_rows(self, nodes: Nodes, sifted: Sifted, parents: _Parents) -> tuple[Nodes, Counts]:
+        """The children of single items with only their frequent other items, and the counts of those."""
+        heads = parents.first + np.flatnonzero(parents.children)
+        lengths = as_counts(sifted.excluded + sifted.tail)[heads]
+        others = Lists(offsets_of(lengths), nodes.others.values[spans(nodes.others.offsets[heads], lengths)])
+        question = Projections(nodes.heads[heads, 0], others, sifted.excluded[heads])
+        positions, counts = self.search.items.engine.projected_pairs(question, self.search.min_count)
+        return self._children(nodes, sifted, parents, positions, chosen=True), counts
 
-        `others` gets their other items. If those are `chosen`, it comes with their positions among the parent's.
-        """
-        places = offsets_of(children)
+    def _children(self, nodes: Nodes, sifted: Sifted, parents: _Parents, others: Lists, *, chosen: bool) -> Nodes:
+        """`others` gets their other items. If those are `chosen`, it comes with their positions among the parent's."""
+        places = offsets_of(parents.children)
         size, depth = int(places[-1]), nodes.heads.shape[1] + 1
         below = Nodes(
             np.empty((size, depth), np.int32),
             np.empty(size, np.int64),
-            Lists.with_lengths(np.repeat(members, children)),
+            Lists.with_lengths(parents.members.repeat(parents.children)),
             others,
             np.empty(size, np.int32),
         )
 
         def fill(cut: tuple[int, int]) -> None:
-            _fill_children(nodes, sifted, (first + cut[0], first + cut[1]), int(places[cut[0]]), chosen, below)
+            own = parents.first + cut[0], parents.first + cut[1]
+            _fill_children(nodes, sifted, own, int(places[cut[0]]), chosen, below)
 
         self.run.map(fill, even_cuts(places, self.run.parts(len(others.values) + 16 * size, 100_000)))
         return below
