@@ -20,7 +20,7 @@ from sparkrules.core.arrays import Counts, Flags, Ids, Lists, even_cuts, groups_
 from sparkrules.core.intrinsics import product_reaches
 from sparkrules.core.jit import helper, kernel
 from sparkrules.core.run import Run
-from sparkrules.lattice.lookup import find_itemset, hash_of, may_hold
+from sparkrules.lattice.lookup import find_itemset
 from sparkrules.lattice.trie import child
 
 #: The columns of a node's marks: the last consequent that settled it, that it was an antecedent of, and that rule.
@@ -77,11 +77,9 @@ def _flag(
             longest = max(longest, trie.offsets[node + uint64(1)] - trie.offsets[node])
             lowest = min(lowest, rules.counts[uint64(rule)] / trie.counts[node])
             constrained |= known.constrained[node]
-        at_limit = longest + len(consequent) >= known.max_length
-        look_up, use_trie = constrained or at_limit, known.exhaustive or at_limit
+        look_up = constrained or longest + len(consequent) >= known.max_length
         if len(members) == 1 and not look_up:
             continue
-        hashed = hash_of(consequent)
         for rule in members:
             node = antecedents[uint64(rule)]
             # With one or two items, an antecedent has passed the test against each of its subsets already.
@@ -106,13 +104,10 @@ def _flag(
                 is_rule, own = marks[node, _ANTECEDENT] == mark, 0
                 if is_rule:
                     own = rules.counts[uint64(marks[node, _RULE])]
-                elif look_up and (
-                    use_trie
-                    or may_hold(known.closures, hashed + hash_of(trie.items[first : trie.offsets[node + uint64(1)]]))
-                ):
+                elif look_up:
                     # Below the lowest confidence of these rules, a count cannot make any of them unreliable.
                     floor = int(lowest * trie.counts[node]) - 2
-                    own = _count_with(known, stack[depth, 0], consequent, floor, use_trie, scratch)
+                    own = _count_with(known, stack[depth, 0], consequent, floor, scratch)
                 if not product_reaches((both, trie.counts[node]), (own, left)):
                     both, left = own, trie.counts[node]
                 elif is_rule:
@@ -121,8 +116,8 @@ def _flag(
 
 
 @helper
-def _count_with(known: SubsetCounts, node: int, consequent: Ids, floor: int, use_trie: bool, scratch: Scratch) -> int:
-    """The count of a node with the consequent, or 0 where it cannot matter: at most `floor`, or not of a closure."""
+def _count_with(known: SubsetCounts, node: int, consequent: Ids, floor: int, scratch: Scratch) -> int:
+    """The count of a node with the consequent, or 0 where that is at most `floor` and so cannot matter."""
     trie, union = known.trie, scratch.itemset
     at, end, taken = trie.offsets[node], trie.offsets[node + 1], 0
     length = end - at + len(consequent)
@@ -141,5 +136,5 @@ def _count_with(known: SubsetCounts, node: int, consequent: Ids, floor: int, use
     found = find_itemset(known.closures, union[:length])
     if found >= 0:
         return known.counts[found]
-    count = count_from_subsets(known, union[:length], floor, scratch.stack) if use_trie else 0
+    count = count_from_subsets(known, union[:length], floor, scratch.stack)
     return count if count > floor else 0

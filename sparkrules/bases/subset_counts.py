@@ -18,7 +18,8 @@ from sparkrules.lattice.trie import Trie, child
 class SubsetCounts(NamedTuple):
     """A subset of a closure matters to a basis only if it is a closure too, and then a hash table has its count.
 
-    That fails inside a closed itemset that the length limit cut from a longer closure. There the trie gives the count.
+    That fails where the subset has room for an item that the whole has not: at the length limit, or without an item
+    that the taxonomy constrains. There the trie gives the count.
     """
 
     closures: Lookup
@@ -37,7 +38,7 @@ class SubsetCounts(NamedTuple):
         listed = found.different[:0] if found.exhaustive else found.different
         search.run.budget.require(50 * len(listed), "Indexing the closed itemsets")
         lookup = index_itemsets(found.closures.itemsets, listed)[0]
-        constrained = trie.itemsets.hold_any(search.constrained)
+        constrained = trie.itemsets.hold_any(search.related | ~search.skippable & bool(search.items.space.taxonomy))
         return cls(lookup, found.closures.counts, trie, found.uncut, found.exhaustive, search.max_length, constrained)
 
 
@@ -81,7 +82,7 @@ def _count_without(
                 subset = find_without(known.closures, itemset, position, scratch.itemset)
                 if subset >= 0:
                     without[first + position] = known.counts[subset]
-                elif len(itemset) == known.max_length:
+                elif len(itemset) == known.max_length or known.constrained[1 + itemset[position]]:
                     rest, own = scratch.itemset[: len(itemset) - 1], without[first + position]
                     without[first + position] = count_from_subsets(known, rest, own, scratch.stack)
             at += 1

@@ -10,13 +10,14 @@ results are ever compared. Two shortcuts skip most of a dense lattice:
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists, as_counts, even_cuts, offsets_of, spans
-from sparkrules.core.jit import inlined, kernel
+from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.counting.engine import Candidates, Projections
 from sparkrules.itemset_search.counted import Counted
 from sparkrules.itemset_search.search import Search
@@ -69,18 +70,25 @@ class _Parents(NamedTuple):
 
 
 class _Limits(NamedTuple):
-    """For each item its minimum count, its parent, and whether it may be skipped; and the longest itemset."""
+    """For each item its minimum count and its parent, whether any relatives can meet, and the longest itemset."""
 
     minimums: Counts
     parents: Ids
-    skippable: Flags
+    related: bool
     max_length: int
+
+
+class _Relatives(NamedTuple):
+    """One thread's notes on each item: its latest place among any node's other items, and whether it was free there."""
+
+    places: Counts
+    free: Flags
 
 
 class DepthFirst(ABC):
     def __init__(self, search: Search) -> None:
         self.search, self.run, items = search, search.run, search.items
-        self.limits = _Limits(items.minimums, items.parents, search.skippable, search.max_length)
+        self.limits = _Limits(items.minimums, items.parents, bool(search.related.any()), search.max_length)
         #: By depth, so that the order of the results does not depend on how the nodes were cut into rounds.
         self.found: dict[int, list[Counted]] = defaultdict(list)
         self.counted, self.kept, self.found_bytes = Counter[int](), Counter[int](), 0
@@ -102,7 +110,7 @@ class DepthFirst(ABC):
         run, (size, depth) = self.run, nodes.heads.shape
         sifted = Sifted(counts, *np.empty((4, size), np.int32))
         cuts = even_cuts(nodes.others.offsets, run.parts(len(counts) + 8 * size, 50_000))
-        self.search.cut_short |= any(run.map(lambda cut: _sift(nodes, self.limits, cut, sifted), cuts))
+        self.search.cut_short |= any(run.map(partial(self._sift, nodes, sifted), cuts))
         self.kept[depth] += size
         self._settle(nodes, sifted)
         # Each tail item makes a child, which holds all the node's members and other items.
@@ -122,6 +130,11 @@ class DepthFirst(ABC):
                 self._descend(*branch(nodes, sifted, parents))
             if depth == 1:
                 run.progress("Itemsets", stop, size)
+
+    def _sift(self, nodes: Nodes, sifted: Sifted, cut: tuple[int, int]) -> bool:
+        items = self.search.items.size
+        relatives = _Relatives(np.full(items * self.limits.related, -1, np.int64), np.ones(items, np.bool_))
+        return _sift(nodes, self.limits, cut, relatives, sifted)
 
     def _branch_on_bitmaps(self, nodes: Nodes, sifted: Sifted, parents: _Parents) -> tuple[Nodes, Counts]:
         """The children with all their parent's other items, and the counts of those."""
@@ -186,34 +199,53 @@ def _descends(parents: Ids, item: int, ancestor: int) -> bool:
     return item >= 0
 
 
+@helper
+def _meet_relatives(nodes: Nodes, node: int, limits: _Limits, counts: Counts, relatives: _Relatives) -> None:
+    """Drops the relatives of the node's newest item, and notes which other items are free.
+
+    Two that are related, with at least one in the tail, are not free: the itemsets below may take either, but not both.
+    """
+    (offsets, items), (places, free), parents = nodes.others, relatives, limits.parents
+    newest, first, first_tail = nodes.heads[node, -1], offsets[node], offsets[node] + nodes.excluded[node]
+    for at in range(first, offsets[node + 1]):
+        if _descends(parents, items[at], newest) or _descends(parents, newest, items[at]):
+            counts[at] = 0
+        if counts[at] >= limits.minimums[newest]:
+            places[items[at]], free[items[at]] = at, True
+    for at in range(first, offsets[node + 1]):
+        ancestor = parents[items[at]] if places[items[at]] == at else -1
+        while ancestor >= 0:
+            if places[ancestor] >= first and max(at, places[ancestor]) >= first_tail:
+                free[items[at]] = free[ancestor] = False
+            ancestor = parents[ancestor]
+
+
 @kernel
-def _sift(nodes: Nodes, limits: _Limits, cut: tuple[int, int], sifted: Sifted) -> bool:
+def _sift(nodes: Nodes, limits: _Limits, cut: tuple[int, int], relatives: _Relatives, sifted: Sifted) -> bool:
     """Drops the other items that are infrequent with their head, sorts each tail, and decides each node's fate.
 
     Rarest first, a tail gives its long branches the fewest rows. Tells whether the length limit cut any tail off.
     """
-    (offsets, items), counts, (minimums, parents, skippable, max_length) = nodes.others, sifted.counts, limits
-    cut_short = False
+    (offsets, items), counts, (minimums, _, related, max_length) = nodes.others, sifted.counts, limits
+    free, cut_short = relatives.free, False
     for node in range(cut[0], cut[1]):
         newest, count, first = nodes.heads[node, -1], nodes.counts[node], offsets[node]
         minimum, first_tail = minimums[newest], first + nodes.excluded[node]
         end, excluded, dominated = first, 0, False
-        if not skippable[newest]:
-            for at in range(first, offsets[node + 1]):
-                if _descends(parents, items[at], newest) or _descends(parents, newest, items[at]):
-                    counts[at] = 0
+        if related:
+            _meet_relatives(nodes, node, limits, counts, relatives)
         for at in range(uint64(first), uint64(first_tail)):
             item = items[uint64(end)] = items[at]
             counts[uint64(end)] = counts[at]
-            dominated |= (counts[at] == count) & skippable[uint64(item)]
+            dominated |= (counts[at] == count) & free[uint64(item)]
             end += counts[at] >= minimum
         excluded, perfect, constrained = end - first, 0, False
         for at in range(uint64(first_tail), uint64(offsets[node + 1])):
             item, own = items[at], counts[at]
             if own >= minimum:
                 # A perfect extension sorts last, as if it had one row more.
-                is_perfect = (own == count) & skippable[uint64(item)]
-                perfect, constrained = perfect + is_perfect, constrained | ~skippable[uint64(item)]
+                is_perfect = (own == count) & free[uint64(item)]
+                perfect, constrained = perfect + is_perfect, constrained | ~free[uint64(item)]
                 place, own = end, own + is_perfect
                 while place > first + excluded and counts[uint64(place - 1)] > own:
                     items[uint64(place)], counts[uint64(place)] = items[uint64(place - 1)], counts[uint64(place - 1)]

@@ -46,6 +46,11 @@ class MaskedLevels(NamedTuple):
     masks: list[Words]
     bits: ItemBits
 
+    @property
+    def exhaustive(self) -> bool:
+        """Whether nothing was skipped, so that the levels hold all frequent itemsets."""
+        return not any(masks.any() for masks in self.masks)
+
 
 class _Masking(NamedTuple):
     """The items that may be dropped as perfect extensions, each item's bit, and the masks to set, if any."""

@@ -20,7 +20,7 @@ def suits_lcm(search: Search) -> bool:
     That pays where closures are common: if most pairs are in few rows, or if counting is cheap and one pair in fifty
     has all the rows of its rarer item.
     """
-    if not search.skippable.all() or search.max_length <= search.items.size:
+    if search.related.any() or not search.skippable.all() or search.max_length <= search.items.size:
         return False
     partners, counts = search.pairs
     if 2 * np.count_nonzero(counts <= _FEW_ROWS) >= len(counts):

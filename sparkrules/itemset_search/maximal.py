@@ -8,19 +8,30 @@ import numpy as np
 
 from sparkrules.core.arrays import Counts, Lists
 from sparkrules.core.jit import kernel
-from sparkrules.counting.engine import Candidates
+from sparkrules.counting.embedded import EmbeddedEngine
+from sparkrules.counting.engine import Candidates, Recoding
+from sparkrules.counting.itemsets import count_lists
+from sparkrules.itemset_search.closed import closed_itemsets
 from sparkrules.itemset_search.counted import Counted
 from sparkrules.itemset_search.depth_first import BRANCH, DROP, LOOK_AHEAD, REPORT, DepthFirst, Nodes, Sifted
+from sparkrules.itemset_search.generators import masked_generators
 from sparkrules.itemset_search.neighbours import flag_maximal, flagged
 from sparkrules.itemset_search.search import Search
 
 
 def maximal_itemsets(search: Search) -> Counted:
     """The items of each come in no order."""
-    if not search.skippable.any():
-        levels = list(search.levels())
-        return flagged(levels, flag_maximal(levels), search.run.budget)
-    return _MaxMiner(search).find()
+    if search.skippable.all() and search.items.size:
+        return _MaxMiner(search).find()
+    searched = masked_generators(search)
+    if searched.exhaustive:
+        return flagged(searched.levels, flag_maximal(searched.levels), search.run.budget)
+    # The depth-first search cannot hold subsets to their own minimums. With the closed itemsets as rows, a maximal one
+    # is in just one row.
+    found, items = closed_itemsets(search, searched), search.items.size
+    closed = found.closures.take(found.closed)
+    engine = EmbeddedEngine(closed.itemsets, Recoding.choosing(np.arange(items, dtype=np.int32), items), search.run)
+    return closed.take(count_lists(engine, closed.itemsets, engine.item_counts()) == 1)
 
 
 class _MaxMiner(DepthFirst):

@@ -50,21 +50,21 @@ class Search:
         return Pairs(pairs.partners.keep(allowed), pairs.counts[allowed])
 
     @cached_property
-    def constrained(self) -> Flags:
-        """The items that the taxonomy may keep out of a frequent itemset although all its rows hold them.
-
-        Such a perfect extension changes no count. But it may be the ancestor or descendant of another item, and where
-        levels have different minimums, any item may complete a subset that misses its own.
-        """
+    def related(self) -> Flags:
+        """The items that an ancestor or a descendant can keep out of an itemset."""
         parents = self.items.parents
-        if self.same_level:
-            return np.zeros(len(parents), np.bool_)
-        return (parents >= 0) | np.isin(np.arange(len(parents)), parents) | self._minimums_differ
+        return ((parents >= 0) | np.isin(np.arange(len(parents)), parents)) & (not self.same_level)
 
     @cached_property
     def skippable(self) -> Flags:
-        """The items that a search may leave out where they are perfect extensions, and add back later."""
-        return ~self.constrained & (self.max_length > min(_SHORT_LIMIT, self.items.size))
+        """The items that a search may leave out where they are perfect extensions, and add back later.
+
+        Such an item changes no count. But it makes new subsets, whose deepest item is at its level or below. If one of
+        those levels has more than the lowest minimum, a subset may miss it.
+        """
+        levels, minimums = self.items.levels, self.items.minimums
+        strict = levels[minimums > minimums.min(initial=self.items.engine.rows)].max(initial=0)
+        return ((levels > strict) | self.same_level) & (self.max_length > min(_SHORT_LIMIT, self.items.size))
 
     @cached_property
     def _minimums_differ(self) -> bool:
