@@ -21,7 +21,7 @@ from sparkrules.itemset_search.counted import Counted
 from sparkrules.itemset_search.generators import MaskedLevels, masked_generators
 from sparkrules.itemset_search.neighbours import flag_closed, flagged
 from sparkrules.itemset_search.search import Search
-from sparkrules.lattice.level import Level
+from sparkrules.lattice.level import Level, lengths_of
 from sparkrules.lattice.lookup import Lookup, find_without, index_itemsets
 
 
@@ -52,7 +52,7 @@ def closed_itemsets(search: Search, searched: MaskedLevels | None = None) -> Clo
     closures = closures_of(search, searched)
     uncut = closures.itemsets
     budget.require(80 * len(closures.counts), "Comparing the closures")
-    numbers, lengths = np.arange(len(closures.counts)), np.repeat(*np.array([(x.length, x.size) for x in levels]).T)
+    numbers, lengths = np.arange(len(closures.counts)), lengths_of(levels)
     if search.related.any() or uncut.lengths.max() > search.max_length:
         itemsets, numbers = completions_of(search, Counted.of_levels(levels).itemsets, uncut)
         closures, lengths = Counted(itemsets, closures.counts[numbers]), lengths[numbers]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Ids, Lists, as_ids, equal_cuts, lineages_of, offsets_of, order_by
-from sparkrules.core.jit import helper, kernel
+from sparkrules.core.jit import inlined, kernel
 from sparkrules.itemset_search.search import Search
 
 _PURPOSE = "Listing the closed itemsets"
@@ -72,13 +72,13 @@ def _preorder(parents: Ids) -> tuple[Ids, Ids]:
     return as_ids(places), as_ids(places + np.bincount(lineages.values))
 
 
-@helper
+@inlined
 def _list_optional(job: _Job, generator: Ids, closure: Ids, scratch: Ids) -> int:
     """Fills the scratch for the items of the closure that are related to none of the generator's. Gives their number."""
-    size = 0
+    size, is_whole = 0, len(generator) == len(closure)
     for position, item in enumerate(closure):
-        place, related, held = job.preorder[uint64(item)], False, False
-        for own in generator:
+        place, related, held = job.preorder[uint64(item)], is_whole, is_whole
+        for own in generator[: 0 if is_whole else len(generator)]:
             related |= (place < job.after[uint64(own)]) & (job.preorder[uint64(own)] < job.after[uint64(item)])
             held |= own == item
         scratch[_HELD, position], entry = held, size

@@ -17,21 +17,39 @@ from sparkrules.itemset_search.depth_first import BRANCH, DROP, LOOK_AHEAD, REPO
 from sparkrules.itemset_search.generators import masked_generators
 from sparkrules.itemset_search.neighbours import flag_maximal, flagged
 from sparkrules.itemset_search.search import Search
+from sparkrules.lattice.level import lengths_of
+
+#: In dense data, a frequent pair has over this share of the rows of its rarer item.
+_DENSE = 0.3
 
 
 def maximal_itemsets(search: Search) -> Counted:
     """The items of each come in no order."""
-    if search.skippable.all() and search.items.size:
-        return _MaxMiner(search).find()
-    searched = masked_generators(search)
+    return _MaxMiner(search).find() if _suits_max_miner(search) else _among_closed(search)
+
+
+def _suits_max_miner(search: Search) -> bool:
+    """It cannot hold subsets to their own minimums. And in sparse data, its shortcuts seldom pass a taxonomy."""
+    if not search.items.size or not search.skippable.all():
+        return False
+    partners, counts = search.pairs
+    return bool(search.related.mean() < 0.5 or counts.sum() > _DENSE * (search.items.counts @ partners.lengths))
+
+
+def _among_closed(search: Search) -> Counted:
+    """A closed itemset is maximal unless another holds it. If that one is a generator, the levels show it."""
+    searched, items = masked_generators(search), search.items.size
+    unextended = flag_maximal(searched.levels)
     if searched.exhaustive:
-        return flagged(searched.levels, flag_maximal(searched.levels), search.run.budget)
-    # The depth-first search cannot hold subsets to their own minimums. With the closed itemsets as rows, a maximal one
-    # is in just one row.
-    found, items = closed_itemsets(search, searched), search.items.size
-    closed = found.closures.take(found.closed)
-    engine = EmbeddedEngine(closed.itemsets, Recoding.choosing(np.arange(items, dtype=np.int32), items), search.run)
-    return closed.take(count_lists(engine, closed.itemsets, engine.item_counts()) == 1)
+        return flagged(searched.levels, unextended, search.run.budget)
+    found = closed_itemsets(search, searched)
+    generators, lengths = found.generators[found.closed], found.closures.itemsets.lengths[found.closed]
+    longer = lengths > lengths_of(searched.levels)[generators]
+    doubtful = longer | np.concatenate(unextended)[generators]
+    # With the others as rows, counting tells how many of them hold each.
+    others, closed = found.closures.itemsets.take(found.closed[longer]), found.closures.take(found.closed[doubtful])
+    engine = EmbeddedEngine(others, Recoding.choosing(np.arange(items, dtype=np.int32), items), search.run)
+    return closed.take(count_lists(engine, closed.itemsets, engine.item_counts()) == longer[doubtful])
 
 
 class _MaxMiner(DepthFirst):

@@ -48,6 +48,11 @@ class Level(NamedTuple):
         return self if wanted.all() else Level._make(column.compress(wanted, axis=0) for column in self)
 
 
+def lengths_of(levels: Sequence[Level]) -> Counts:
+    """Of each itemset of the levels."""
+    return np.repeat([level.length for level in levels], [level.size for level in levels])
+
+
 def both_ways(pairs: Pairs, budget: Budget) -> Pairs:
     """The same pairs, with each item's list also holding its partners below it."""
     partners = pairs.partners

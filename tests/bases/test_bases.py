@@ -6,7 +6,7 @@ import pytest
 import sparkrules as sr
 from sparkrules.bases import all_rules, consequents, min_max, rule_order
 from sparkrules.counting.embedded import EmbeddedEngine
-from sparkrules.itemset_search import closures, depth_first, search
+from sparkrules.itemset_search import closures, depth_first, maximal, search
 from sparkrules.lattice import join
 from tests.reference.bases import Reference
 from tests.reference.baskets import tangled_baskets, wide_baskets
@@ -25,6 +25,7 @@ def seeds(request, monkeypatch):
     if request.param != "as shipped":
         monkeypatch.setattr(search, "_SHORT_LIMIT", 0)
         monkeypatch.setattr(depth_first, "_CELLS_PER_CANDIDATE", 0 if request.param == "lookahead" else 10**6)
+        monkeypatch.setattr(maximal, "_DENSE", 0 if request.param == "lookahead" else 1)
     if request.param == "lookahead":
         monkeypatch.setattr(EmbeddedEngine, "lookahead", 60)
     return [f"{request.param}{number}" for number in range(40)]
