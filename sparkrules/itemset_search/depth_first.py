@@ -243,10 +243,11 @@ def _sift(nodes: Nodes, limits: _Limits, cut: tuple[int, int], relatives: _Relat
         for at in range(uint64(first_tail), uint64(offsets[node + 1])):
             item, own = items[at], counts[at]
             if own >= minimum:
-                # A perfect extension sorts last, as if it had one row more.
+                # A perfect extension sorts last, as if it had one row more. One that is not free sorts first, as 0, so
+                # that the choice between it and its relatives is made once, and not again below every branch.
                 is_perfect = (own == count) & free[uint64(item)]
                 perfect, constrained = perfect + is_perfect, constrained | ~free[uint64(item)]
-                place, own = end, own + is_perfect
+                place, own = end, (own + 1) * is_perfect if own == count else own
                 while place > first + excluded and counts[uint64(place - 1)] > own:
                     items[uint64(place)], counts[uint64(place)] = items[uint64(place - 1)], counts[uint64(place - 1)]
                     place -= 1
@@ -303,7 +304,7 @@ def _fill_children(nodes: Nodes, sifted: Sifted, cut: tuple[int, int], child: in
             for position in range(depth):
                 below.heads[child, position] = nodes.heads[node, position]
             below.heads[child, depth], below.excluded[child] = items[at], at - first
-            below.counts[child] = min(sifted.counts[at], nodes.counts[node])
+            below.counts[child] = min(sifted.counts[at] or nodes.counts[node], nodes.counts[node])
             place = below.members.offsets[child]
             place = _copy(members.values, members.offsets[node], length, below.members.values, place)
             below.members.values[_copy(items, end, sifted.perfect[node], below.members.values, place)] = items[at]

@@ -19,9 +19,6 @@ from sparkrules.itemset_search.neighbours import flag_maximal, flagged
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.level import lengths_of
 
-#: In dense data, a frequent pair has over this share of the rows of its rarer item.
-_DENSE = 0.3
-
 
 def maximal_itemsets(search: Search) -> Counted:
     """The items of each come in no order."""
@@ -29,11 +26,12 @@ def maximal_itemsets(search: Search) -> Counted:
 
 
 def _suits_max_miner(search: Search) -> bool:
-    """It cannot hold subsets to their own minimums. And in sparse data, its shortcuts seldom pass a taxonomy."""
-    if not search.items.size or not search.skippable.all():
+    """It cannot hold subsets to their own minimums. Its shortcuts wait until a length limit is out of reach, and in
+    sparse data they seldom get past a taxonomy.
+    """
+    if not search.items.size or search.has_short_limit or not search.skippable.all():
         return False
-    partners, counts = search.pairs
-    return bool(search.related.mean() < 0.5 or counts.sum() > _DENSE * (search.items.counts @ partners.lengths))
+    return bool(search.related.mean() < 0.5 or search.is_dense)
 
 
 def _among_closed(search: Search) -> Counted:
@@ -45,11 +43,14 @@ def _among_closed(search: Search) -> Counted:
     found = closed_itemsets(search, searched)
     generators, lengths = found.generators[found.closed], found.closures.itemsets.lengths[found.closed]
     longer = lengths > lengths_of(searched.levels)[generators]
-    doubtful = longer | np.concatenate(unextended)[generators]
-    # With the others as rows, counting tells how many of them hold each.
-    others, closed = found.closures.itemsets.take(found.closed[longer]), found.closures.take(found.closed[doubtful])
-    engine = EmbeddedEngine(others, Recoding.choosing(np.arange(items, dtype=np.int32), items), search.run)
-    return closed.take(count_lists(engine, closed.itemsets, engine.item_counts()) == longer[doubtful])
+    maximal = longer | np.concatenate(unextended)[generators]
+    doubtful, closed = maximal & (lengths < search.max_length), found.closures.itemsets
+    # With the longer ones as rows, counting tells how many of them hold each.
+    recoding = Recoding.choosing(np.arange(items, dtype=np.int32), items)
+    engine = EmbeddedEngine(closed.take(found.closed[longer]), recoding, search.run)
+    holders = count_lists(engine, closed.take(found.closed[doubtful]), engine.item_counts())
+    maximal[doubtful] = holders == longer[doubtful]
+    return found.closures.take(found.closed[maximal])
 
 
 class _MaxMiner(DepthFirst):

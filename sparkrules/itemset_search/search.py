@@ -13,9 +13,11 @@ from sparkrules.lattice.join import Joined, grow, join, join_pairs
 from sparkrules.lattice.level import Level
 from sparkrules.lattice.lookahead import Lookahead
 
-#: Up to this length limit, dense data has a large share of its itemsets at the limit. All of those are closed and
-#: maximal, so skipping the shorter ones costs more than it saves.
-_SHORT_LIMIT = 10
+#: Under a short length limit, a large share of the itemsets are at the limit. All of those are closed and maximal, so
+#: skipping the shorter ones costs more than it saves. In dense data it pays sooner.
+_SHORT_LIMIT, _SHORT_IF_DENSE = 10, 7
+#: In dense data, a frequent pair has over this share of the rows of its rarer item.
+_DENSE = 0.3
 #: Given a level, some of its counted candidates and flags on the frequent ones, unflags those that a search skips.
 Thinning = Callable[[Level, Joined, Counts, Flags], None]
 
@@ -50,6 +52,15 @@ class Search:
         return Pairs(pairs.partners.keep(allowed), pairs.counts[allowed])
 
     @cached_property
+    def is_dense(self) -> bool:
+        partners, counts = self.pairs
+        return bool(counts.sum() > _DENSE * (self.items.counts @ partners.lengths))
+
+    @property
+    def has_short_limit(self) -> bool:
+        return self.max_length <= min(_SHORT_LIMIT, self.items.size)
+
+    @cached_property
     def related(self) -> Flags:
         """The items that an ancestor or a descendant can keep out of an itemset."""
         parents = self.items.parents
@@ -64,7 +75,8 @@ class Search:
         """
         levels, minimums = self.items.levels, self.items.minimums
         strict = levels[minimums > minimums.min(initial=self.items.engine.rows)].max(initial=0)
-        return ((levels > strict) | self.same_level) & (self.max_length > min(_SHORT_LIMIT, self.items.size))
+        pays = not self.has_short_limit or (self.max_length > _SHORT_IF_DENSE and self.is_dense)
+        return ((levels > strict) | self.same_level) & pays
 
     @cached_property
     def _minimums_differ(self) -> bool:

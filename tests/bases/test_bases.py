@@ -6,7 +6,7 @@ import pytest
 import sparkrules as sr
 from sparkrules.bases import all_rules, consequents, min_max, rule_order
 from sparkrules.counting.embedded import EmbeddedEngine
-from sparkrules.itemset_search import closures, depth_first, maximal, search
+from sparkrules.itemset_search import closures, depth_first, search
 from sparkrules.lattice import join
 from tests.reference.bases import Reference
 from tests.reference.baskets import tangled_baskets, wide_baskets
@@ -25,7 +25,7 @@ def seeds(request, monkeypatch):
     if request.param != "as shipped":
         monkeypatch.setattr(search, "_SHORT_LIMIT", 0)
         monkeypatch.setattr(depth_first, "_CELLS_PER_CANDIDATE", 0 if request.param == "lookahead" else 10**6)
-        monkeypatch.setattr(maximal, "_DENSE", 0 if request.param == "lookahead" else 1)
+        monkeypatch.setattr(search, "_DENSE", 0 if request.param == "lookahead" else 1)
     if request.param == "lookahead":
         monkeypatch.setattr(EmbeddedEngine, "lookahead", 60)
     return [f"{request.param}{number}" for number in range(40)]
@@ -125,6 +125,41 @@ def test_limits_do_not_send_a_search_through_all_frequent_itemsets(limits, lengt
     for kind, expected in [("closed", lengths), ("maximal", [length for length in lengths if length > 2])]:
         assert sorted(len(x) for x, _ in itemsets_of(sr.itemsets(baskets, kind=kind, **options))) == expected
     assert sr.basis(baskets, **options).summary["closed_itemsets"] == len(lengths)
+
+
+@pytest.mark.parametrize("min_count", [1, [3, 1]])
+def test_a_taxonomy_over_all_items_does_not_either(min_count):
+    names = [f"i{number}" for number in range(60)]
+    taxonomy = {name: f"G{number // 20}" for number, name in enumerate(names)}
+    baskets, options = [names] * 3, {"min_count": min_count, "memory": "200MB", "taxonomy": taxonomy}
+    # Each group stands either for itself or as all its 20 items.
+    lengths = [3, 22, 22, 22, 41, 41, 41, 60]
+    for kind in ("closed", "maximal"):
+        assert sorted(len(x) for x, _ in itemsets_of(sr.itemsets(baskets, kind=kind, **options))) == lengths
+    assert sr.basis(baskets, **options).summary["closed_itemsets"] == len(lengths)
+
+
+def test_too_many_completions_are_refused():
+    names = [f"i{number}" for number in range(60)]
+    with pytest.raises(sr.LimitError, match="memory budget"):
+        sr.itemsets([names], kind="closed", min_count=1, memory="50MB", taxonomy={name: f"G{name}" for name in names})
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_dense_baskets_under_a_whole_taxonomy(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(search, "_SHORT_IF_DENSE", 0)
+    monkeypatch.setattr(search, "_DENSE", 0 if seed % 4 else 1)
+    names = list("abcdefg")
+    baskets = [[name for name in names if rng.random() < 0.8] for _ in range(rng.randint(3, 12))] + [names]
+    taxonomy = {name: rng.choice(["G1", "G2", "G3"]) for name in names} | {"G1": rng.choice(["G2", "G4"])}
+    minimums = sorted((rng.randint(1, 4) for _ in range(rng.choice([1, 1, 3]))), reverse=True)
+    options = {"taxonomy": taxonomy, "min_count": minimums} | ({"max_length": rng.randint(2, 5)} if seed % 3 else {})
+    reference = Reference(baskets, **options)
+    for kind in ("closed", "maximal"):
+        assert itemsets_of(sr.itemsets(baskets, kind=kind, **options)) == listed(reference.itemsets(kind))
+    result = sr.basis(baskets, min_confidence=0.5, keep_hierarchical=True, **options)
+    assert rules_of(result) == in_order(reference.rules("reliable", 0.5, keep_hierarchical=True))
 
 
 @pytest.mark.parametrize("kind", ["frequent", "closed", "generators", "maximal"])

@@ -8,6 +8,7 @@ from sparkrules.core.vocabulary import Vocabulary
 from sparkrules.counting.block import Block
 from sparkrules.counting.engine import Candidates, Projections, Recoding
 from sparkrules.counting.itemsets import count_lists
+from sparkrules.counting.kept_bitmaps import KeptBitmaps
 from sparkrules.data.transactions import Transactions
 
 # Rows, items and the commonest item's share: one word, sparse rows, dense bitmaps, several tiles.
@@ -54,6 +55,24 @@ def test_counts_and_misses(shape, length, among):
     block, candidates = block_of(matrix), Candidates(prefixes, Lists.from_lists(extensions))
     assert block.count(candidates).tolist() == [column.sum() for column in cells]
     assert (block.count(candidates._replace(misses=True)) == 0).tolist() == [column.all() for column in cells]
+
+
+@pytest.mark.parametrize("shape", SHAPES[1:])
+@pytest.mark.parametrize("small_pool", [False, True])
+def test_a_lasting_block_answers_later_questions_about_the_same_or_other_items(shape, small_pool):
+    rng = np.random.default_rng(3)
+    matrix, items = random_matrix(rng, *shape), shape[1]
+    block = Block(lists_of(matrix), Recoding.choosing(np.arange(items), items), Run(2), lasting=True)
+    if small_pool:
+        block._kept = KeptBitmaps.of(items, 200)  # It is full after a few entries.
+    roots = np.sort(rng.choice(items, 10, replace=False))
+    for length, among in [(1, 5), (2, 5), (3, 3), (2, 9), (2, 4)]:
+        others = rng.integers(items - among, items, (60, length - 1))
+        prefixes = np.column_stack([roots.repeat(6), others]).astype(np.int32)
+        extensions = rng.integers(items - among, items, (60, 3))
+        expected = [matrix[:, [*x, y]].all(axis=1).sum() for x, ys in zip(prefixes, extensions, strict=True) for y in ys]
+        assert block.count(Candidates(prefixes, Lists.from_matrix(extensions))).tolist() == expected
+    assert block._kept.taken[0] or shape[0] < 100
 
 
 @pytest.mark.parametrize("misses", [False, True])
