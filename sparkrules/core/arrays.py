@@ -168,6 +168,15 @@ def _group(keys: Ids, grouped: Lists) -> None:
         positions[np.uint64(offsets[key])] = position
 
 
+def by_appearance(keys: np.ndarray) -> tuple[Counts, Counts]:
+    """Numbers small keys in the order in which they first appear. Gives each one's number, and each number's first."""
+    places, firsts = np.arange(len(keys)), np.full(keys.max(initial=0) + 1, len(keys))
+    np.minimum.at(firsts, keys, places)
+    own_first = firsts[keys]
+    is_first = own_first == places
+    return (np.cumsum(is_first) - 1)[own_first], np.flatnonzero(is_first)
+
+
 def order_by(keys: Sequence[np.ndarray]) -> Counts:
     """The stable order by the first integer key, then the second, and so on.
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.core.arrays import Counts, Flags, Ids, Words, as_ids
+from sparkrules.core.arrays import Counts, Flags, Ids, Words, as_ids, by_appearance
 from sparkrules.core.vocabulary import codes_of, dictionary_of, flags_of, look_up, tidy_text
 from sparkrules.reading.names import clean_names
 
@@ -175,12 +175,8 @@ def group_rows(keys: Sequence[Coded]) -> tuple[Ids, Counts]:
     owners = keys[0].codes
     for key in keys[1:]:
         owners = codes_of(pc.dictionary_encode(pa.array(owners.astype(np.int64) * len(key.names) + key.codes)).indices)
-    first_rows = np.full(owners.max(initial=0) + 1, len(owners))
-    np.minimum.at(first_rows, owners, np.arange(len(owners)))
-    order = np.argsort(first_rows, kind="stable")[: np.count_nonzero(first_rows < len(owners))]
-    numbers = np.empty(len(first_rows), np.int32)
-    numbers[order] = np.arange(len(order))
-    return numbers.take(owners), first_rows[order]
+    numbers, first_rows = by_appearance(owners)
+    return as_ids(numbers), first_rows
 
 
 def is_list(kind: pa.DataType) -> bool:

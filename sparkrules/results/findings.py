@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkrules.core.arrays import Counts, Floats, Lists
+from sparkrules.core.arrays import Counts, Floats, Lists, by_appearance
 from sparkrules.core.vocabulary import Vocabulary
-from sparkrules.lattice.order import ranks
+from sparkrules.lattice.lookup import index_itemsets
 from sparkrules.lattice.unions import unions
 from sparkrules.results.item_lists import id_lists, vocabulary_of
 
@@ -45,12 +45,8 @@ def sides_of(rules: pa.Table) -> tuple[Vocabulary, Lists, Lists]:
 def findings_of(rules: pa.Table) -> Findings:
     vocabulary, left, right = sides_of(rules)
     sets = unions(left, right)
-    keys = 2 * ranks(sets) + np.asarray(rules["negated"], np.int64)
-    rows, firsts = np.arange(len(keys)), np.full(keys.max(initial=0) + 1, len(keys))
-    np.minimum.at(firsts, keys, rows)
-    leads = firsts[keys] == rows
-    leaders = np.flatnonzero(leads)
-    return Findings((np.cumsum(leads) - 1)[firsts[keys]], leaders, sets.take(leaders), vocabulary)
+    numbers, leaders = by_appearance(2 * index_itemsets(sets)[1].astype(np.int64) + np.asarray(rules["negated"]))
+    return Findings(numbers, leaders, sets.take(leaders), vocabulary)
 
 
 def floats(table: pa.Table, name: str) -> Floats:
