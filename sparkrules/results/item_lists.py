@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkrules.core.arrays import Ids, Lists, offsets_of
-from sparkrules.core.vocabulary import Vocabulary
+from sparkrules.core.vocabulary import Vocabulary, dictionary_of, look_up
 from sparkrules.data.item_space import ItemSpace
 from sparkrules.results.record import ResultRecord
 
@@ -48,6 +48,5 @@ def _ids(names: pa.Array | pa.ChunkedArray, vocabulary: Vocabulary) -> Ids:
     """Matches each distinct name once."""
     if names.null_count == len(names):
         return np.full(len(names), -1, np.int32)
-    encoded = pc.dictionary_encode(names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names)
-    ids = np.append(vocabulary.match(encoded.dictionary), -1).astype(np.int32)
-    return ids[encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]
+    coded = dictionary_of(names)
+    return look_up(vocabulary.match(coded.dictionary), coded.indices)

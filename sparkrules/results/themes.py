@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sparkrules.core.arrays import Counts, Lists, as_ids, groups_of, order_by
+from sparkrules.core.arrays import Counts, Flags, Floats, Lists, as_ids, groups_of, order_by
 from sparkrules.lattice.order import ranks
 from sparkrules.measures.scores import TIE
 from sparkrules.results.display.wording import counted
@@ -18,7 +18,7 @@ from sparkrules.results.tables import item_lists
 
 
 class Grouping(NamedTuple):
-    #: The rules that say that items go together, best first.
+    #: Of the rules that say that items go together, those that lead a finding or may be its reverse, best first.
     rules: pa.Table
     findings: Findings
     #: For each theme, its items as positions in `findings.vocabulary`, and the findings within it, best first.
@@ -43,7 +43,7 @@ def themes(result: ResultRecord) -> ResultRecord:
         }
     )
     notes = [f"{len(members.values):,} of {counted(len(findings.leaders), 'finding')} lie within a theme."]
-    if left_out := len(result) - len(rules):
+    if left_out := int(np.count_nonzero(~_go_together(result))):
         notes.append(f"Left out {counted(left_out, 'rule')} whose items are together no more often than expected.")
     source = {"input": result.summary["input"]} if "input" in result.summary else {}
     summary = {"command": "themes", **source, "themes": len(table), "notes": notes}
@@ -52,10 +52,8 @@ def themes(result: ResultRecord) -> ResultRecord:
 
 
 def group(result: ResultRecord) -> Grouping:
-    # A basis, or rules recounted on other data, may hold rules that fall short of their expected count.
-    count, expected = together(result.table, result.origin.transactions)
-    rules = result.table.filter(~np.asarray(result.table["negated"], np.bool_) & ~(count <= expected))
-    rules = best_first(rules, result.options.get("measure"))
+    measure = result.options.get("measure")
+    rules = best_first(_contenders(result.table, _go_together(result), measure), measure)
     findings = findings_of(rules)
     of_item = _themes_of_items(findings.items, len(findings.vocabulary))
     size, starts = int(of_item.max(initial=-1)) + 1, findings.items.offsets[:-1]
@@ -65,9 +63,30 @@ def group(result: ResultRecord) -> Grouping:
     return Grouping(rules, findings, groups_of(as_ids(of_item), size), members)
 
 
+def _go_together(result: ResultRecord) -> Flags:
+    """A basis, or rules recounted on other data, may hold rules that fall short of their expected count."""
+    count, expected = together(result.table, result.origin.transactions)
+    return ~np.asarray(result.table["negated"], np.bool_) & ~(count <= expected)
+
+
+def _contenders(rules: pa.Table, chosen: Flags, measure: str | None) -> pa.Table:
+    """The chosen rules that tie for the best of their finding, or have two items. A basis has many times more."""
+    findings, scores = findings_of(rules), np.where(chosen, _scores(rules, measure), np.nan)
+    scores[np.isnan(scores)] = np.inf
+    best = np.full(len(findings.leaders), np.inf)
+    np.minimum.at(best, findings.numbers, scores)
+    leading = np.isclose(scores, best[findings.numbers], rtol=2 * TIE, atol=2 * TIE)
+    return rules.filter(chosen & (leading | (findings.items.lengths == 2)[findings.numbers]))
+
+
+def _scores(rules: pa.Table, measure: str | None) -> Floats:
+    """The lower, the better."""
+    return -floats(rules, measure) if measure and measure != "fisher" else strength(rules).to_numpy()
+
+
 def best_first(rules: pa.Table, measure: str | None) -> pa.Table:
     """In the order that mining gives, however they were sorted since. Rules with no score keep their order, last."""
-    scores = -floats(rules, measure) if measure and measure != "fisher" else strength(rules).to_numpy()
+    scores = _scores(rules, measure)
     order = np.argsort(scores, kind="stable")
     tied = np.diff(scores[order], prepend=np.nan) <= TIE * np.maximum(1, np.abs(scores[order]))
     names = (ranks(side)[order] for side in sides_of(rules)[1:])
