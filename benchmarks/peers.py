@@ -2,6 +2,7 @@
 
 import resource
 import sys
+from operator import attrgetter
 from statistics import geometric_mean
 
 import numpy as np
@@ -9,15 +10,16 @@ import psutil
 import pyarrow as pa
 
 import sparkrules as sr
-from benchmarks.harness import Job, Measured, integer_baskets, measure, print_table, require_equal, speedup
+from benchmarks.harness import Job, integer_baskets, measure, print_table, require_equal, speedup
 
 RULE_DATA = ["mushroom", "chess", "t10", "t40", "retail", "bms2", "connect"]
 MIN_COUNTS = {"t10": 100, "t40": 1000, "retail": 20, "chess": 1600, "mushroom": 400}
 #: For each kind, the data sets and their minimum counts. The condensed kinds also run at a tenth of those counts.
 ITEMSET_CASES = {
-    "frequent": [*MIN_COUNTS.items(), ("bms2", 15)],
+    "frequent": [*MIN_COUNTS.items(), ("bms2", 15), ("fruithut", 20), ("connect", 50_000)],
     **{
         kind: [(name, count // share) for share in (1, 10) for name, count in MIN_COUNTS.items()]
+        + [("bms2", 15), ("fruithut", 20), ("connect", 40_000)]
         for kind in ("closed", "generators", "maximal")
     },
 }
@@ -75,15 +77,20 @@ def modes_row(name):
 
 
 def itemsets_row(name, min_count, kind, ratios):
-    ours = measure(our_itemsets, name, min_count, kind, repeats=15, timeout=PEER_SECONDS)
-    peers: dict[str, Measured] = {}
-    for peer in ITEMSET_PEERS[kind]:
-        library, method = peer.split()
-        prepare = {"pyfim": pyfim, "rusket": rusket}[library]
-        peers[peer] = measure(prepare, name, min_count, kind, method, repeats=15, timeout=PEER_SECONDS)
+    def timed(miner):
+        library, *method = miner.split()
+        prepare = {"sparkrules": our_itemsets, "pyfim": pyfim, "rusket": rusket}[library]
+        return measure(prepare, name, min_count, kind, *method, repeats=15, timeout=PEER_SECONDS)
+
+    ours, peers = timed("sparkrules"), {peer: timed(peer) for peer in ITEMSET_PEERS[kind]}
     require_equal(f"{kind} itemsets of {name} at {min_count}", ours, *peers.values())
     fastest = min(peers, key=lambda peer: peers[peer].seconds or np.inf)
     peer, size = peers[fastest], ours.answer[0] if ours.seconds else "–"
+    # A shared machine's speed drifts, so a short job gets more turns, as many on each side.
+    for _ in range(2 if ours.seconds and (peer.seconds or np.inf) < 1 else 0):
+        ours, peer = (
+            min(*runs, key=attrgetter("seconds")) for runs in [(ours, timed("sparkrules")), (peer, timed(fastest))]
+        )
     if ours.seconds and peer.seconds:
         ratios.append(peer.seconds / ours.seconds)
     return name, min_count, size, ours.time, ours.memory, fastest, peer.time, peer.memory, speedup(ours, peer)

@@ -1,9 +1,10 @@
-"""Whether an option that hardly changes a result on dense data also hardly changes its time."""
+"""Whether an option changes the time on dense data no more than it changes the result."""
 
 import sparkrules as sr
 from benchmarks.harness import Job, integer_baskets, measure, print_table
 from benchmarks.peers import warm_up
 
+IN_FOUR_GROUPS = {item: 1000 + item // 30 for item in range(1, 120)}
 #: A command, a data set and its options, and then the options that are added to the plain run.
 CASES = [
     ("itemsets", "connect", {"min_support": 0.5, "kind": "closed"}, {"max_length": 30}),
@@ -13,6 +14,10 @@ CASES = [
     ("basis", "mushroom", {"min_support": 0.02}, {"taxonomy": {1: 1000, 3: 1000}}),
     ("basis", "mushroom", {"min_support": 0.02}, {"taxonomy": {36: 1000, 39: 1001}}),
     ("basis", "mushroom", {"min_support": 0.02}, {"max_length": 30}),
+    ("itemsets", "connect", {"min_count": 45_000, "kind": "closed"}, {"max_length": 10}),
+    ("itemsets", "mushroom", {"min_support": 0.02, "kind": "closed"}, {"taxonomy": IN_FOUR_GROUPS}),
+    ("itemsets", "mushroom", {"min_support": 0.02, "kind": "maximal"}, {"taxonomy": IN_FOUR_GROUPS}),
+    ("basis", "mushroom", {"min_support": 0.02}, {"taxonomy": IN_FOUR_GROUPS}),
     ("basis", "chess", {"min_count": 2200}, {"antecedent": [5, 7, 29, 34, 36], "consequent": [40]}),
 ]
 
@@ -29,7 +34,10 @@ def row(command, name, options, added):
 
 
 def spelt(options):
-    return ", ".join(f"`{name}={value!r}`" for name, value in options.items())
+    return ", ".join(
+        "all items in four groups" if value is IN_FOUR_GROUPS else f"`{name}={value!r}`"
+        for name, value in options.items()
+    )
 
 
 def job(command, name, options):

@@ -33,7 +33,7 @@ def prefetch(context: Any, array: Any, position: Any) -> Any:
     """Starts to load `array[position]` into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, hints = pointer_at(context, builder, signature.args[0], *values[:2], ir.IntType(8)), (0, 3, 1)
+        address, hints = pointer_at(context, builder, signature, values, ir.IntType(8)), (0, 3, 1)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * len(hints)])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, *map(cgutils.int32_t, hints)])
@@ -47,7 +47,7 @@ def word_at(context: Any, data: Any, position: Any) -> Any:
     """The 8 bytes from `data[position]` on, with the first one lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(pointer_at(context, builder, signature.args[0], *values[:2], ir.IntType(64)), align=1)
+        return builder.load(pointer_at(context, builder, signature, values, ir.IntType(64)), align=1)
 
     return types.uint64(data, types.int64), emit
 
@@ -57,7 +57,9 @@ def equal_bytes(context: Any, data: Any, position: Any, byte: Any) -> Any:
     """A bit for each of the 64 bytes from `data[position]` on that is `byte`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.load(pointer_at(context, builder, signature.args[0], *values[:2], ir.VectorType(ir.IntType(8), 64)), align=1)
+        vector = builder.load(
+            pointer_at(context, builder, signature, values, ir.VectorType(ir.IntType(8), 64)), align=1
+        )
         return builder.bitcast(builder.icmp_unsigned("==", vector, spread(builder, values[2], 64)), ir.IntType(64))
 
     return types.uint64(data, types.int64, types.uint8), emit
@@ -67,10 +69,10 @@ def _atomic(operation: str) -> Any:
     @intrinsic
     def update(context: Any, words: Any, position: Any, operand: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            word = pointer_at(context, builder, signature.args[0], *values[:2], ir.IntType(64))
+            word = pointer_at(context, builder, signature, values, ir.IntType(64))
             return builder.atomic_rmw(operation, word, values[2], "acq_rel")
 
-        return types.uint64(words, types.int64, types.uint64), emit
+        return types.int64(words, types.int64, types.uint64), emit
 
     return update
 
@@ -107,10 +109,10 @@ def product_reaches(context: Any, first: Any, second: Any) -> Any:
     return types.boolean(factors, factors), emit
 
 
-def pointer_at(context: Any, builder: Any, array_type: Any, array: Any, position: Any, kind: Any) -> Any:
-    """To a `kind` that starts at `array.flat[position]`. The array is contiguous."""
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [position]), kind.as_pointer())
+def pointer_at(context: Any, builder: Any, signature: Any, values: Any, kind: Any, first: int = 0) -> Any:
+    """To a `kind` at the element that two arguments name, from the `first` on: a contiguous array and a position."""
+    data = context.make_array(signature.args[first])(context, builder, values[first]).data
+    return builder.bitcast(builder.gep(data, [values[first + 1]]), kind.as_pointer())
 
 
 def spread(builder: Any, number: Any, lanes: int) -> Any:

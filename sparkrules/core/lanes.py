@@ -27,7 +27,7 @@ def load_lanes(context: Any, ids: Any, position: Any, length: Any) -> Any:
     """`length` ids from `ids[position]` on. It reads `LANES` of them."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        loaded = builder.load(pointer_at(context, builder, signature.args[0], *values[:2], _VECTOR), align=4)
+        loaded = builder.load(pointer_at(context, builder, signature, values, _VECTOR), align=4)
         inside = builder.icmp_signed("<", _VECTOR(list(range(LANES))), spread(builder, values[2], LANES))
         return builder.select(inside, loaded, _VECTOR([_LARGEST] * LANES))
 
@@ -39,7 +39,7 @@ def store_lanes(context: Any, ids: Any, position: Any, lanes: Any) -> Any:
     """Writes all `LANES` ids from `ids[position]` on, however short the list is."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], pointer_at(context, builder, signature.args[0], *values[:2], _VECTOR), align=4)
+        builder.store(values[2], pointer_at(context, builder, signature, values, _VECTOR), align=4)
         return context.get_dummy_value()
 
     return types.none(ids, types.int64, _LANES), emit

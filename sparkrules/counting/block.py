@@ -19,7 +19,9 @@ _PAIR_BUFFER = 1 << 18
 
 
 class Block:
-    def __init__(self, baskets: Lists, recoding: Recoding, run: Run, keys: Ids | None = None, *, lasting: bool = False) -> None:
+    def __init__(
+        self, baskets: Lists, recoding: Recoding, run: Run, keys: Ids | None = None, *, lasting: bool = False
+    ) -> None:
         """`keys` numbers the `within` values of each row. A `lasting` block will be asked several questions."""
         self._lasting = lasting
         self._keys, self._stratified = keys, list[StratifiedRows]()

@@ -45,25 +45,25 @@ def _whole_vectors(words: int) -> int:
 @inlined
 def recall(kept: KeptBitmaps, root: int, words: int, places: Counts) -> tuple[int, int]:
     """Puts the places of the root's bitmaps in `places`, where that is not −1. Gives how many, and of how many."""
-    label = np.int64(atomic_add(kept.labels, root, 0))
+    label = atomic_add(kept.labels, root, 0)
     size, start, found = label >> _PLACE_BITS, label & (1 << _PLACE_BITS) - 1, 0
     for slot in range(size):
         item = kept.pool[uint64(start + slot)]
         if places[item] >= 0:
             places[item], found = start + _whole_vectors(size) + slot * spacing(words), found + 1
-    return found, size  # type: ignore[return-value]
+    return found, size
 
 
 @inlined
 def reserve(kept: KeptBitmaps, items: Ids, words: int) -> int:
     """Starts an entry. Gives the place of its first bitmap, or −1 if the pool has no room."""
     size = _whole_vectors(len(items)) + _whole_vectors(len(items) * spacing(words))
-    start = np.int64(atomic_add(kept.taken, 0, size))
+    start = atomic_add(kept.taken, 0, size)
     if start + size > len(kept.pool):
         return -1
     for slot, item in enumerate(items):
         kept.pool[uint64(start + slot)] = item
-    return start + _whole_vectors(len(items))  # type: ignore[return-value]
+    return start + _whole_vectors(len(items))
 
 
 @inlined

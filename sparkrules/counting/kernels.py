@@ -6,7 +6,8 @@ are tallied straight from them, and longer itemsets use bitmaps that are squeeze
 Positions are cast to `uint64` in the hot loops, which spares Numba's test for negative indices.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -149,19 +150,21 @@ def count_candidates(
         sweeps += (offsets[end] - offsets[start]) // (4 if misses else 1)
         squeezed_words = (len(holders) + 63) >> 6
         squeeze_cost = len(holders) * (_ROW_COST + _CELL_COST * min(mean_length, len(places) - lowest))
-        recalled, kept_items = recall(kept, root, squeezed_words, places)
         # Squeezing pays when the words that it saves outweigh reading the rows. An item with no bitmap forces it.
         pays = lowest < index.first_dense or squeeze_cost < sweeps * (index.words - squeezed_words)
-        squeeze = pays and recalled < used
+        recalled, kept_items = recall(kept, root, squeezed_words, places)
+        all_recalled, squeeze = recalled == used, pays and recalled < used
         entry = reserve(kept, needed[:used], squeezed_words) if squeeze and used > kept_items else -1
-        in_pool, in_scratch = entry >= 0 or recalled == used, squeeze and entry < 0
+        # The bitmaps are in the pool, in the scratch one tile at a time, or else in the index.
+        in_pool, in_scratch = all_recalled or entry >= 0, squeeze and entry < 0
         words = squeezed_words if in_pool or in_scratch else index.words
         tile = min(TILE_WORDS, words, len(scratch.squeezed) // used if in_scratch else words)
-        for slot, item in enumerate(needed[: used * (recalled < used)]):
-            if squeeze:
-                places[item] = slot * tile if in_scratch else entry + slot * spacing(words)
-            else:
-                places[item] = (item - index.first_dense) * words
+        if not all_recalled:
+            for slot, item in enumerate(needed[:used]):
+                if in_pool:
+                    places[item] = entry + slot * spacing(words)
+                else:
+                    places[item] = slot * tile if in_scratch else (item - index.first_dense) * words
         for first in range(0, words, max(1, tile)):
             width = min(tile, words - first)
             bitmaps = scratch.squeezed if in_scratch else (kept.pool if in_pool else index.bitmaps)[first:]
@@ -176,7 +179,7 @@ def count_candidates(
 
 
 @inlined
-def note_needed(items: Ids, places: Counts, needed: Ids, used: int) -> int:
+def note_needed(items: Iterable[Any], places: Counts, needed: Ids, used: int) -> int:
     """Adds the new ones of `items` to `needed[:used]`, and gives its new length."""
     for item in items:
         if places[uint64(item)] < 0:

@@ -45,7 +45,9 @@ def and_onward(context: Any, stack: Any, start: Any, other: Any, other_start: An
     """Writes the AND of that many vectors of `stack[start:]` and `other[other_start:]` right after the former."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        _sweep(context, builder, signature, values, lambda both, at: builder.store(both, builder.gep(at, values[4:]), 8))
+        _sweep(
+            context, builder, signature, values, lambda both, at: builder.store(both, builder.gep(at, values[4:]), 8)
+        )
         return context.get_dummy_value()
 
     return types.none(stack, types.int64, other, types.int64, types.int64), emit
@@ -53,7 +55,7 @@ def and_onward(context: Any, stack: Any, start: Any, other: Any, other_start: An
 
 def _sweep(context: Any, builder: Any, signature: Any, values: Any, use: Callable[[Any, Any], Any]) -> None:
     """Emits the loop. `use` gets each AND, and the address of its first operand."""
-    starts = [pointer_at(context, builder, signature.args[at], *values[at : at + 2], _VECTOR) for at in (0, 2)]
+    starts = [pointer_at(context, builder, signature, values, _VECTOR, at) for at in (0, 2)]
     with cgutils.for_range(builder, values[4]) as loop:
         one, other = (builder.gep(start, [loop.index]) for start in starts)
         use(builder.and_(builder.load(one, align=8), builder.load(other, align=8)), one)
@@ -61,4 +63,6 @@ def _sweep(context: Any, builder: Any, signature: Any, values: Any, use: Callabl
 
 def _call(builder: Any, name: str, vector: Any, result: Any) -> Any:
     kind = ir.FunctionType(result, [_VECTOR])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{VECTOR_WORDS}i64"), [vector])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{VECTOR_WORDS}i64"), [vector]
+    )

@@ -23,7 +23,7 @@ def warm() -> None:
     sparkrules.evaluate(data, splits=2)
     for kind in ("frequent", "closed", "generators", "maximal"):
         sparkrules.itemsets(data, min_count=20, kind=kind)
-    sparkrules.itemsets([list("abcdefghijklm")], min_count=1, kind="closed", max_length=11, taxonomy={"a": "group"})
+    sparkrules.itemsets([list("abc")] * 2, min_count=[2, 1], kind="closed", taxonomy={"a": "group"})
     sparse = np.random.default_rng(0).integers(0, 40, (400, 4))
     sparkrules.itemsets(sparse.tolist(), min_count=2, kind="closed")
     sparkrules.basis(data, min_count=20)

@@ -74,13 +74,14 @@ def _preorder(parents: Ids) -> tuple[Ids, Ids]:
 
 @inlined
 def _list_optional(job: _Job, generator: Ids, closure: Ids, scratch: Ids) -> int:
-    """Fills the scratch for the items of the closure that are related to none of the generator's. Gives their number."""
-    size, is_whole = 0, len(generator) == len(closure)
+    """Fills the scratch for the closure's items that are related to none of the generator's. Gives their number."""
+    size, is_own_closure = 0, len(generator) == len(closure)
     for position, item in enumerate(closure):
-        place, related, held = job.preorder[uint64(item)], is_whole, is_whole
-        for own in generator[: 0 if is_whole else len(generator)]:
-            related |= (place < job.after[uint64(own)]) & (job.preorder[uint64(own)] < job.after[uint64(item)])
-            held |= own == item
+        place, related, held = job.preorder[uint64(item)], is_own_closure, is_own_closure
+        if not is_own_closure:
+            for own in generator:
+                related |= (place < job.after[uint64(own)]) & (job.preorder[uint64(own)] < job.after[uint64(item)])
+                held |= own == item
         scratch[_HELD, position], entry = held, size
         if not related:
             while entry and job.preorder[closure[scratch[_POSITION, entry - 1]]] > place:
@@ -99,12 +100,13 @@ def _list_optional(job: _Job, generator: Ids, closure: Ids, scratch: Ids) -> int
 def _complete(
     job: _Job, cut: tuple[int, int], scratch: Ids, first: tuple[int, int], found: _Completions
 ) -> tuple[int, int, bool]:
-    """Writes from the row and cell `first` on, or only counts if `found` is empty. Gives both ends, and whether the
-    length limit cut any closure.
+    """Writes from the row and cell `first` on, or only counts if `found` is empty.
+
+    Gives the next row and cell, and whether the length limit cut any closure.
 
     It backtracks over the optional items in preorder, and adds or passes over each. A completion that passes over a
-    leaf could still take it, so it must reach the length limit. The leaves to come tell whether it can, and so no branch
-    is a dead end.
+    leaf could still take it, so it must reach the length limit. The leaves to come tell whether it can, and so no
+    branch is a dead end.
     """
     (row, cell), (offsets, values), was_cut = first, found.itemsets, False
     for node in range(cut[0], cut[1]):

@@ -247,7 +247,7 @@ def _sift(nodes: Nodes, limits: _Limits, cut: tuple[int, int], relatives: _Relat
                 # that the choice between it and its relatives is made once, and not again below every branch.
                 is_perfect = (own == count) & free[uint64(item)]
                 perfect, constrained = perfect + is_perfect, constrained | ~free[uint64(item)]
-                place, own = end, (own + 1) * is_perfect if own == count else own
+                place, own = end, own + 1 if is_perfect else 0 if own == count else own
                 while place > first + excluded and counts[uint64(place - 1)] > own:
                     items[uint64(place)], counts[uint64(place)] = items[uint64(place - 1)], counts[uint64(place - 1)]
                     place -= 1

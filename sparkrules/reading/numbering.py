@@ -103,8 +103,8 @@ def _mixed(texts: Texts, row: int, one: np.uint64, other: np.uint64) -> tuple[np
 
     The last word is never full, and its top byte takes the length, so that a key's columns stay apart.
     """
-    at = start = np.int64(texts.starts[uint64(row)])
-    stop = np.int64(texts.stops[uint64(row)])
+    at = start = int(texts.starts[uint64(row)])
+    stop = int(texts.stops[uint64(row)])
     while at + 8 <= stop:
         word, at = word_at(texts.data, at), at + 8
         one, other = _split_mix(one ^ word), _murmur(other + word)

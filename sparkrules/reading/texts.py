@@ -59,7 +59,7 @@ def short_word(data: Bytes, start: int, stop: int) -> np.uint64:
 def _flag_changes(texts: Texts, flags: Flags) -> None:
     data, starts, stops = texts
     for row in range(1, len(flags)):
-        at, stop, back = np.int64(starts[row]), np.int64(stops[row]), starts[row] - starts[row - 1]
+        at, stop, back = int(starts[row]), int(stops[row]), starts[row] - starts[row - 1]
         difference = uint64(stop - back != stops[row - 1])
         while at + 8 <= stop:
             difference, at = difference | word_at(data, at) ^ word_at(data, at - back), at + 8

@@ -70,7 +70,9 @@ def test_a_lasting_block_answers_later_questions_about_the_same_or_other_items(s
         others = rng.integers(items - among, items, (60, length - 1))
         prefixes = np.column_stack([roots.repeat(6), others]).astype(np.int32)
         extensions = rng.integers(items - among, items, (60, 3))
-        expected = [matrix[:, [*x, y]].all(axis=1).sum() for x, ys in zip(prefixes, extensions, strict=True) for y in ys]
+        expected = [
+            matrix[:, [*x, y]].all(axis=1).sum() for x, ys in zip(prefixes, extensions, strict=True) for y in ys
+        ]
         assert block.count(Candidates(prefixes, Lists.from_matrix(extensions))).tolist() == expected
     assert block._kept.taken[0] or shape[0] < 100
 

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 import sparkrules as sr
+from sparkrules.core.run import Run
 from sparkrules.forecasting import sample, tally
+from sparkrules.forecasting.advice import advise
 from sparkrules.forecasting.regression import fit_equations
+from sparkrules.options.commands import ItemsetOptions
 from tests.reference.bases import Reference
 from tests.reference.baskets import tangled_baskets
 
@@ -139,3 +142,18 @@ def test_the_advised_count_is_the_one_that_the_chosen_kind_needs(command, option
     count, _ = advised_count(command, baskets, min_count=2, memory="40MB", **options)
     assert count <= 11
     assert len(command(baskets, min_count=count, memory="40MB", **options)) > 0
+
+
+def test_a_slow_first_trial_does_not_use_up_the_time_for_advice():
+    run, data = Run(), sr.read([["tea"]] * 10_000)
+
+    def attempt(options, _):
+        if options.min_count[0] < 11:
+            raise sr.LimitError("Too many.")
+        if not fitted:
+            run._started -= 60  # As if it had compiled.
+        fitted.append(options.min_count[0])
+
+    fitted = []
+    assert "--min-count 11," in advise(attempt, data, ItemsetOptions.parse({"min_count": 2}), run)
+    assert fitted[0] > 100

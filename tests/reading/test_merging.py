@@ -22,7 +22,7 @@ KEYS = {
 def test_lines_in_any_order_give_the_same_transactions(tmp_path, monkeypatch, kind, apart):
     monkeypatch.setattr(tables, "_MOST_ROWS", 11)
     monkeypatch.setattr(files, "BLOCK_SIZE", 200)
-    monkeypatch.setattr(merging, "_SORTED_AT_ONCE", 9)
+    monkeypatch.setattr(merging, "_PAGES_AT_ONCE", 64)
     draw = random.Random(0)
     lines = [
         (draw.randrange(99) if draw.random() < apart else at // 4, draw.choice("abcdefghijkl")) for at in range(400)

@@ -143,7 +143,7 @@ def files_with_content(name: str, parts: Iterable[File]) -> Files:
 
 
 def decoded_blocks(stream: IO[bytes], encoding: str, name: str, scale: float = 1) -> Iterator[bytes]:
-    """Whole lines as UTF-8, up to about `scale` times `BLOCK_SIZE` at once, with every kind of line end as a line feed."""
+    """Whole lines as UTF-8, in blocks of up to about `scale` times `BLOCK_SIZE`, with each line end as a line feed."""
     lines = rest = b""  # A block waits for the next, so that a last line with no end can join it.
     for chunk in _as_utf8(stream, encoding, name, math.ceil(BLOCK_SIZE * scale)):
         # A program may leave one NUL behind. Lost data leaves a run of them, and UTF-16 has them everywhere.

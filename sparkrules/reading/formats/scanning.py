@@ -78,8 +78,8 @@ def _scan(found: Texts, marks: tuple[int, int], offsets: Counts) -> tuple[int, i
         before_quote = ~quotes & quotes - one
         pending = breaks & before_quote
         while pending:
-            bit, pending = uint64(lowest_one(pending)), pending & pending - one
-            stops[cells] = place = at + np.int64(bit)
+            place, bit, pending = at + lowest_one(pending), uint64(lowest_one(pending)), pending & pending - one
+            stops[cells] = place
             offsets[rows + one] = cells = cells + (cell_ends >> bit & one)
             starts[cells] = place + 1
             rows, end = rows + (line_ends >> bit & one), place + 1 if line_ends >> bit & one else end
