@@ -1,6 +1,6 @@
 """Finding where the cells and rows of a text end, 64 bytes at a time, as in simdjson (Langdale and Lemire 2019)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy import uint64
@@ -10,7 +10,8 @@ from sparkrules.core.intrinsics import count_ones, equal_bytes, lowest_one
 from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.reading.texts import Texts
 
-_TAB, _LINE_FEED, _SPACE, _QUOTE = b'\t\n "'
+# For each constant of Python's own type, Numba would compile a helper anew.
+_TAB, _LINE_FEED, _SPACE, _QUOTE, _FORWARD, _BACKWARD = cast(list[int], np.array([*b'\t\n "', 1, -1]))
 
 
 class Scan(NamedTuple):
@@ -118,12 +119,12 @@ def _past_quotes(data: Bytes, start: int, marks: tuple[int, int]) -> int:
             at += 1
         odd = (at - first) & 1
         if inside and odd:
-            if not _meets_break(data, at, 1, marks):
+            if not _meets_break(data, at, _FORWARD, marks):
                 for byte in data[start:at]:
                     if _is_break(byte, marks):
                         return -1
             return at
-        if not inside and not (odd and _meets_break(data, start - 1, -1, marks)):
+        if not inside and not (odd and _meets_break(data, start - 1, _BACKWARD, marks)):
             return at
         inside = True
         while at < len(data) and data[uint64(at)] != _QUOTE:
