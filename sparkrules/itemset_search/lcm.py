@@ -5,7 +5,8 @@ A basis needs the generators, and a taxonomy or a length limit needs their closu
 
 import numpy as np
 
-from sparkrules.itemset_search.depth_first import BRANCH, DROP, LOOK_AHEAD, DepthFirst, Nodes, Sifted
+from sparkrules.itemset_search.depth_first import DepthFirst
+from sparkrules.itemset_search.nodes import BRANCH, DROP, LOOK_AHEAD, Nodes, Sifted
 from sparkrules.itemset_search.search import Search
 
 #: So few rows often share further items by chance.

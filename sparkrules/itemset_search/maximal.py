@@ -13,9 +13,10 @@ from sparkrules.counting.engine import Candidates, Recoding
 from sparkrules.counting.itemsets import count_lists
 from sparkrules.itemset_search.closed import closed_itemsets
 from sparkrules.itemset_search.counted import Counted
-from sparkrules.itemset_search.depth_first import BRANCH, DROP, LOOK_AHEAD, REPORT, DepthFirst, Nodes, Sifted
+from sparkrules.itemset_search.depth_first import DepthFirst
 from sparkrules.itemset_search.generators import masked_generators
 from sparkrules.itemset_search.neighbours import flag_maximal, flagged
+from sparkrules.itemset_search.nodes import BRANCH, DROP, LOOK_AHEAD, REPORT, Nodes, Sifted
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.level import lengths_of
 
