@@ -38,7 +38,9 @@ class Block:
     def _kept(self) -> KeptBitmaps:
         # As many bytes as the index has for its cells. The system lends a page only when it is written.
         words = min(max(len(self._index.row_items), _SQUEEZED_WORDS), self._run.budget.limit // 256)
-        return KeptBitmaps.of(self._recoding.items, words if self._lasting else 0)
+        words = words if self._lasting else 0
+        self._run.budget.require(8 * words, "Indexing the rows")
+        return KeptBitmaps.of(self._recoding.items, words)
 
     def pairs(self, min_count: int | Counts, first: int = 0, last: int | None = None) -> Pairs:
         """The lists of `Engine.pairs` for the items `first … last`."""

@@ -35,7 +35,7 @@ def number_texts(texts: Texts) -> tuple[Ids, Ids]:
     numbers, firsts = np.empty(texts.size, np.int32), np.empty(texts.size, np.int32)
     slots, done, known = np.empty((0, 2), np.uint64), 0, 0
     while done < texts.size:
-        slots = _moved(slots, max(1024, 8 * len(slots)))
+        slots = _moved(slots, min(max(1024, 8 * len(slots)), 2 << texts.size.bit_length()))
         done, known = _number_texts(texts, done, slots, known, numbers, firsts)
     return numbers, firsts[:known]
 
