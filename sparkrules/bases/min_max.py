@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.core.arrays import Counts, Flags, Ids, Words
+from sparkrules.core.arrays import Counts, Flags, Ids, Words, cleared
 from sparkrules.core.intrinsics import count_ones, product_reaches
 from sparkrules.core.jit import inlined, kernel
 from sparkrules.itemset_search.counted import Counted
@@ -33,7 +33,7 @@ class Families(NamedTuple):
 
     @classmethod
     def of(cls, trie: Trie, generators: Flags, closed: Counted, counts_without: Counts) -> "Families":
-        common = np.zeros(len(trie.counts), np.uint64)
+        common = cleared(len(trie.counts), np.uint64)
         _flag_common(trie.children, trie.last, common)
         return cls(trie, generators, closed, counts_without, common)
 

@@ -16,15 +16,17 @@ from numpy import uint64
 
 from sparkrules.bases.rule_sets import RuleSet
 from sparkrules.bases.subset_counts import Scratch, SubsetCounts, count_from_subsets
-from sparkrules.core.arrays import Counts, Flags, Ids, Lists, even_cuts, groups_of
+from sparkrules.core.arrays import Counts, Flags, Ids, Lists, Words, cleared, even_cuts, groups_of
 from sparkrules.core.intrinsics import product_reaches
 from sparkrules.core.jit import helper, kernel
 from sparkrules.core.run import Run
-from sparkrules.lattice.lookup import find_itemset
+from sparkrules.lattice.lookup import find_itemset, hash_of, may_hold
 from sparkrules.lattice.trie import child
 
 #: The columns of a node's marks: the last consequent that settled it, that it was an antecedent of, and that rule.
 _SETTLED, _ANTECEDENT, _RULE = range(3)
+#: With up to this many groups, trying all their subsets in the table of closures is cheaper than a walk of the trie.
+_FEW_GROUPS = 4
 
 
 class _Walk(NamedTuple):
@@ -32,21 +34,25 @@ class _Walk(NamedTuple):
 
     marks: Ids
     #: For each settled node, the best confidence of it or any subset, as a numerator and a denominator.
+    #: Then the most rows that it can have with the consequent.
     best: Counts
     #: A row is a node and its next link to follow.
     stack: Counts
+    #: The hashes of the consequent with each subset of the groups.
+    hashes: Words
     scratch: Scratch
 
 
 def flag_unreliable(rules: RuleSet, known: SubsetCounts, run: Run) -> Flags:
     """Antecedents are nodes of the trie, and equal consequents have equal places."""
     trie, nodes = known.trie, len(known.trie.counts)
-    run.budget.require(28 * nodes * run.threads + 8 * rules.size, "Comparing the rules")
+    run.budget.require(36 * nodes * run.threads + 8 * rules.size, "Comparing the rules")
     by_consequent, unreliable = groups_of(rules.right.places, rules.right.itemsets.size), np.zeros(rules.size, np.bool_)
 
     def flag(cut: tuple[int, int]) -> None:
-        marks, best = np.zeros((nodes, 3), np.int32), np.empty((nodes, 2), np.int64)
-        walk = _Walk(marks, best, np.empty((trie.longest, 2), np.int64), Scratch.of(trie))
+        marks, best = cleared((nodes, 3), np.int32), np.empty((nodes, 3), np.int64)
+        hashes = np.empty(1 << min(len(known.groups), _FEW_GROUPS), np.uint64)
+        walk = _Walk(marks, best, np.empty((trie.longest, 2), np.int64), hashes, Scratch.of(trie))
         _flag(rules, by_consequent, known, cut, walk, unreliable)
 
     run.map(flag, even_cuts(by_consequent.offsets, run.parts(rules.size, max(5000, nodes // 4))))
@@ -63,23 +69,34 @@ def _flag(
     unreliable: Flags,
 ) -> None:
     """Walks down from each antecedent, and settles a node once all its subsets are settled."""
-    trie, antecedents, consequents, (marks, best, stack, scratch) = known.trie, rules.left.places, rules.right, walk
+    trie, antecedents, consequents, (marks, best, stack, hashes, scratch) = (
+        known.trie,
+        rules.left.places,
+        rules.right,
+        walk,
+    )
     first_pair = trie.children[1]
     for group in range(cut[0], cut[1]):
         members, mark = by_consequent.values[by_consequent.offsets[group] : by_consequent.offsets[group + 1]], group + 1
         consequent = consequents.itemsets.values[
             consequents.itemsets.offsets[group] : consequents.itemsets.offsets[group + 1]
         ]
-        longest, lowest, constrained = 0, 1.0, False
+        longest, lowest, constrained, consequent_count = 0, 1.0, False, consequents.itemset_counts[group]
         for rule in members:
             node = uint64(antecedents[uint64(rule)])
             marks[node, _ANTECEDENT], marks[node, _RULE] = mark, rule
             longest = max(longest, trie.offsets[node + uint64(1)] - trie.offsets[node])
             lowest = min(lowest, rules.counts[uint64(rule)] / trie.counts[node])
             constrained |= known.constrained[node]
-        look_up = constrained or longest + len(consequent) >= known.max_length
+        at_limit = longest + len(consequent) >= known.max_length
+        look_up, screen = (
+            constrained or at_limit,
+            len(known.groups) <= _FEW_GROUPS and not (at_limit or known.exhaustive),
+        )
         if len(members) == 1 and not look_up:
             continue
+        if look_up and screen:
+            _hash_with_groups(consequent, known.groups, hashes)
         for rule in members:
             node = antecedents[uint64(rule)]
             # With one or two items, an antecedent has passed the test against each of its subsets already.
@@ -96,23 +113,44 @@ def _flag(
                     stack[depth, 1], depth, subset = at + 1, depth + 1, trie.links[uint64(at)]
                     stack[depth, 0], stack[depth, 1] = subset, trie.offsets[uint64(subset)]
                     continue
-                both, left = 0, 1
+                both, left, most = 0, 1, consequent_count
                 for link in range(uint64(first), uint64(end)):
                     subset = uint64(trie.links[link])
+                    most = min(most, best[subset, 2])
                     better = product_reaches((best[subset, 0], left), (both, best[subset, 1]))
                     both, left = best[subset, 0] if better else both, best[subset, 1] if better else left
                 is_rule, own = marks[node, _ANTECEDENT] == mark, 0
                 if is_rule:
                     own = rules.counts[uint64(marks[node, _RULE])]
                 elif look_up:
-                    # Below the lowest confidence of these rules, a count cannot make any of them unreliable.
-                    floor = int(lowest * trie.counts[node]) - 2
-                    own = _count_with(known, stack[depth, 0], consequent, floor, scratch)
+                    # A count matters only if it beats the node's subsets, and the least confident of these rules.
+                    floor = int(max(lowest, both / left) * trie.counts[node]) - 2
+                    if most > floor and (not screen or _may_close(known, stack[depth, 0], hashes)):
+                        own = _count_with(known, stack[depth, 0], consequent, floor, scratch)
+                        most = max(own, floor)
+                best[node, 2] = own or most
                 if not product_reaches((both, trie.counts[node]), (own, left)):
                     both, left = own, trie.counts[node]
                 elif is_rule:
                     unreliable[uint64(marks[node, _RULE])] = True
                 marks[node, _SETTLED], best[node, 0], best[node, 1], depth = mark, both, left, depth - 1
+
+
+@helper
+def _hash_with_groups(consequent: Ids, groups: Ids, hashes: Words) -> None:
+    hashes[0] = hash_of(consequent)
+    for group in range(len(groups)):
+        for subset in range(1 << group):
+            hashes[(1 << group) + subset] = hashes[subset] + hash_of(groups[group : group + 1])
+
+
+@helper
+def _may_close(known: SubsetCounts, node: int, hashes: Words) -> bool:
+    """Whether the node, the consequent and some groups may be a closure. Only groups can have made way for `X`."""
+    own, found = hash_of(known.trie.items[known.trie.offsets[node] : known.trie.offsets[node + 1]]), False
+    for hashed in hashes:
+        found = found or may_hold(known.closures, own + hashed)
+    return found
 
 
 @helper

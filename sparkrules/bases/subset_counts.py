@@ -32,6 +32,8 @@ class SubsetCounts(NamedTuple):
     max_length: int
     #: For each node, whether it holds an item that a taxonomy constrains.
     constrained: Flags
+    #: The items that a descendant can keep out of an itemset.
+    groups: Ids
 
     @classmethod
     def of(cls, found: ClosedItemsets, trie: Trie, search: Search) -> "SubsetCounts":
@@ -39,7 +41,9 @@ class SubsetCounts(NamedTuple):
         search.run.budget.require(50 * len(listed), "Indexing the closed itemsets")
         lookup = index_itemsets(found.closures.itemsets, listed)[0]
         constrained = trie.itemsets.hold_any(search.related | ~search.skippable & bool(search.items.space.taxonomy))
-        return cls(lookup, found.closures.counts, trie, found.uncut, found.exhaustive, search.max_length, constrained)
+        parents = search.items.parents[search.related]
+        limits = search.max_length, constrained, np.unique(parents[parents >= 0])
+        return cls(lookup, found.closures.counts, trie, found.uncut, found.exhaustive, *limits)
 
 
 class Scratch(NamedTuple):

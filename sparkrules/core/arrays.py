@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from sparkrules.core.jit import kernel
 
@@ -26,6 +26,14 @@ def as_ids(values: ArrayLike) -> Ids:
 
 def as_counts(values: ArrayLike) -> Counts:
     return np.require(values, np.int64, ("C", "W"))
+
+
+def cleared(shape: int | tuple[int, int], dtype: DTypeLike) -> np.ndarray:
+    """Zeros that will be read before they are written.
+
+    The pages of `np.zeros` would be mapped twice, once for each, and the second time stalls every other thread.
+    """
+    return np.full(shape, 0, dtype)
 
 
 def offsets_of(lengths: ArrayLike) -> Counts:

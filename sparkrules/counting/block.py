@@ -102,7 +102,7 @@ class Block:
 
     def _count(self, batches: Sequence[Candidates]) -> list[Counts]:
         index, items, kept = self._index, self._recoding.items, self._kept
-        answers = [np.zeros(batch.size, np.int64) for batch in batches]
+        answers = [np.empty(batch.size, np.int64) for batch in batches]
         total = sum(batch.size for batch in batches)
         parts = self._run.parts(total * (index.words + 50), 500_000)
         tasks = [

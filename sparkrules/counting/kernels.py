@@ -128,12 +128,14 @@ def count_candidates(
     scratch: Scratch,
     answers: Counts,
 ) -> None:
-    """Adds to `answers` for the prefixes `start … stop`, taking those with one first item together.
+    """Fills `answers` for the prefixes `start … stop`, taking those with one first item together.
 
     `prefixes`, `offsets` with `extensions`, and `misses` are the fields of `Candidates`.
     """
     places, needed = scratch.places, scratch.needed
     mean_length = len(index.row_items) / max(1, len(index.row_offsets) - 1)
+    for at in range(uint64(offsets[start]), uint64(offsets[stop])):
+        answers[at] = 0
     while start < stop:
         root, end, sweeps, lowest = prefixes[start, 0], start, 0, len(places)
         while end < stop and prefixes[end, 0] == root:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.core.arrays import Counts, Flags, Ids, Words, as_ids
+from sparkrules.core.arrays import Counts, Flags, Ids, Words, as_ids, cleared
 from sparkrules.core.intrinsics import atomic_or
 from sparkrules.core.jit import kernel
 from sparkrules.itemset_search.search import Search
@@ -84,7 +84,7 @@ def masked_generators(search: Search) -> MaskedLevels:
     for level in search.levels(thin if skippable.any() else None):
         search.run.budget.require(16 * level.size, "Keeping the generators")
         found.levels.append(level)
-        found.masks.append(np.zeros((level.size, 2), np.uint64))
+        found.masks.append(cleared((level.size, 2), np.uint64))
         if level.length > 1 and found.masks[-2].any():
             _inherit(level.links, found.masks[-2], found.masks[-1])
     return found

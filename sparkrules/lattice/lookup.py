@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.core.arrays import Counts, Ids, Lists, Words
+from sparkrules.core.arrays import Counts, Ids, Lists, Words, cleared
 from sparkrules.core.intrinsics import prefetch
 from sparkrules.core.jit import helper, inlined, kernel
 
@@ -20,7 +20,7 @@ class Lookup(NamedTuple):
 def index_itemsets(itemsets: Lists, chosen: Counts | None = None) -> tuple[Lookup, Ids]:
     """The table of the ascending lists, or the chosen ones, and for each the number of the first that equals it."""
     chosen = np.arange(itemsets.size) if chosen is None else chosen
-    lookup = Lookup(*itemsets, np.zeros(1 << (2 * len(chosen)).bit_length(), np.uint64))
+    lookup = Lookup(*itemsets, cleared(1 << (2 * len(chosen)).bit_length(), np.uint64))
     firsts = np.empty(len(chosen), np.int32)
     _insert(lookup, chosen, np.empty(len(chosen), np.uint64), firsts)
     return lookup, firsts
@@ -36,7 +36,7 @@ def distinct(itemsets: Lists) -> tuple[Lists, Ids]:
 @helper
 def find_itemset(lookup: Lookup, wanted: Ids) -> int:
     """The number of the itemset, or −1."""
-    return _number(lookup.slots[_slot(lookup.offsets, lookup.items, lookup.slots, wanted, _hash_of(wanted))])
+    return _number(lookup.slots[_slot(lookup.offsets, lookup.items, lookup.slots, wanted, hash_of(wanted))])
 
 
 @helper
@@ -53,7 +53,7 @@ def _insert(lookup: Lookup, chosen: Counts, hashes: Words, firsts: Ids) -> None:
     offsets, items, slots = lookup
     # With all hashes at hand, a slot can be fetched well before it is needed.
     for place, number in enumerate(chosen):
-        hashes[place] = _hash_of(items[offsets[number] : offsets[number + 1]])
+        hashes[place] = hash_of(items[offsets[number] : offsets[number + 1]])
     for place, number in enumerate(chosen):
         prefetch(slots, np.int64(hashes[min(place + 16, len(chosen) - 1)] & uint64(len(slots) - 1)))
         itemset, mixed = items[offsets[number] : offsets[number + 1]], hashes[place]
@@ -69,14 +69,24 @@ def _number(slot: np.uint64) -> int:
 
 
 @inlined
-def _hash_of(itemset: Ids) -> np.uint64:
-    """A sum over the items, whose terms the processor can compute side by side."""
+def hash_of(itemset: Ids) -> np.uint64:
+    """A sum over the items, so that the hash of a union of disjoint itemsets is the sum of their hashes."""
     total = uint64(0)
     for position in range(len(itemset)):
         mixed = uint64(itemset[position] + 1) * uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ mixed >> uint64(29)) * uint64(0xBF58476D1CE4E5B9)
         total += mixed ^ mixed >> uint64(32)
     return total
+
+
+@inlined
+def may_hold(lookup: Lookup, hashed: np.uint64) -> bool:
+    """False if no itemset of the table has this hash. It spares building an itemset that is not there."""
+    slots, mask = lookup.slots, uint64(len(lookup.slots) - 1)
+    slot = hashed & mask
+    while slots[slot] and (slots[slot] ^ hashed) >> uint64(32):
+        slot = (slot + uint64(1)) & mask
+    return slots[slot] != 0
 
 
 @inlined

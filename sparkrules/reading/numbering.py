@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numba import uint64
 
-from sparkrules.core.arrays import Ids, Words
+from sparkrules.core.arrays import Ids, Words, cleared
 from sparkrules.core.intrinsics import prefetch, word_at
 from sparkrules.core.jit import inlined, kernel
 from sparkrules.errors import LimitError
@@ -24,7 +24,7 @@ _AHEAD = 16
 
 def fingerprints(columns: Sequence[pa.Array]) -> Words:
     """Two words for each row. An integer has the fingerprint of its digits."""
-    prints = np.zeros((len(columns[0]), 2), np.uint64)
+    prints = cleared((len(columns[0]), 2), np.uint64)
     for column in filter(len, columns):
         _mix_in(Texts.of(column.cast(pa.string())), prints)
     return prints
@@ -41,8 +41,7 @@ def number_texts(texts: Texts) -> tuple[Ids, Ids]:
 
 
 def _moved(earlier: Words, size: int) -> Words:
-    # Not `zeros`, whose pages the system would map once to be read and again to be written.
-    slots = np.full((size, 2), 0, np.uint64)
+    slots = cleared((size, 2), np.uint64)
     _move(earlier, slots)
     return slots
 
