@@ -111,8 +111,7 @@ class Quantity:
 
 def no_purchase(text: pa.Array) -> Flags:
     """Which quantities are 0 or less. Accounts write a negative number as `-2`, `2-` or `(2)`."""
-    unit = r" [A-Za-zµ\x{C0}-\x{FFFF}]+"  # Compiling `\pL` would take longer than matching a batch.
-    return matches(text, rf"^([-−] ?[.,]?\d.*|\d[\d., ]*-|\(\d[\d., ]*\)|\+?[.,]?0[0.,]*([eE][+-]?\d+|{unit})?)$")
+    return matches(text, r"^([-−] ?[.,]?\d.*|\d[\d., ]*-|\(\d[\d., ]*\)|\+?[.,]?0[0.,]*([eE][+-]?\d+| \pL+)?)$")
 
 
 def column_and_period(within: str) -> tuple[str, str | None]:
