@@ -27,7 +27,7 @@ def smallest_fall(rows, name, usual, row):
 
     def seen(value):
         seconds = (shop(np.random.default_rng(SEEDS + seed), rows, **{name: value}) for seed in range(SEEDS))
-        results = map(partial(sr.compare, max_length=1), firsts, seconds)
+        results = map(partial(sr.compare, max_length=1), firsts, seconds, strict=True)
         return (
             sum(any((each["antecedent"], each["consequent"]) == row for each in rows) for rows in results)
             >= 0.8 * SEEDS

@@ -1,10 +1,10 @@
 # One image for the master, the workers and the driver. From the project's folder:
 #     docker build -f docker/Dockerfile -t sparkrules .
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-trixie
 
 # Spark's scripts call ps.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps \
+    && apt-get install --yes --no-install-recommends openjdk-21-jre-headless procps \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 spark \
     && install --directory --owner spark /results

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sparkrules.api.destination import NOWHERE, Destination
 from sparkrules.api.engine_choice import fetched, opened
@@ -17,12 +17,12 @@ from sparkrules.options.commands import ExplainOptions, FrequentOptions, Recomme
 from sparkrules.options.common import InputOptions
 from sparkrules.results.labels import labelled
 from sparkrules.results.record import ResultRecord
-
-Chosen = TypeVar("Chosen", bound=InputOptions)
+lazy from sparkrules.forecasting.advice import advise
+lazy from sparkrules.reading.taxonomy import read_taxonomy
 
 
 @contextmanager
-def started(data: Any, options: Chosen) -> Iterator[tuple[Dataset, Chosen, Run]]:
+def started[Chosen: InputOptions](data: Any, options: Chosen) -> Iterator[tuple[Dataset, Chosen, Run]]:
     """The open data, the options with those that it was read with, and the run."""
     if isinstance(data, Dataset):
         options = data.reading.complete(options)
@@ -41,13 +41,11 @@ def item_space(dataset: Dataset, options: Any, vocabulary: Vocabulary | None = N
     vocabulary = vocabulary or dataset.vocabulary
     if (source := getattr(options, "taxonomy", None)) is None:
         return ItemSpace.of(vocabulary, options.exclude)
-    from sparkrules.reading.taxonomy import read_taxonomy
-
     taxonomy = read_taxonomy(fetched(source), vocabulary, dataset.reading.encoding)
     return ItemSpace.of(vocabulary, options.exclude, taxonomy)
 
 
-def search(
+def search[Chosen: InputOptions](
     algorithm: Callable[[Dataset, ItemSpace, Chosen, Run], ResultRecord],
     data: Any,
     options: Chosen,
@@ -63,12 +61,10 @@ def search(
                 raise
             refusal = str(error)
         # Out here the failed search's memory is free again.
-        from sparkrules.forecasting.advice import advise
-
         raise MemoryLimitError(f"{refusal} {advise(partial(algorithm, dataset, space), dataset, options, run)}")
 
 
-def apply(
+def apply[Chosen: InputOptions](
     algorithm: Callable[[ResultRecord, Dataset, Chosen, Run], ResultRecord],
     rules: ResultRecord,
     data: Any,

@@ -18,6 +18,11 @@ from sparkrules.options.commands import BasisOptions, EvaluateOptions, ForecastO
 from sparkrules.options.common import InputKeywords, StratifiedOptions
 from sparkrules.options.output import WriteOptions
 from sparkrules.results.storage import folders
+lazy from sparkrules.applying import evaluation
+lazy from sparkrules.bases.basis import find_basis
+lazy from sparkrules.forecasting.forecast import make_forecast
+lazy from sparkrules.itemset_search.itemsets import find_itemsets
+lazy from sparkrules.significance.mine import mine_dataset
 
 Redundancy = Literal["strict", "robust", "specialisation", "classic", "none"]
 #: A minimum support and a minimum confidence.
@@ -128,8 +133,6 @@ def mine(
     ('mozzarella', 'tomatoes')
     """
     options = MineOptions.parse(given(locals(), "data"))
-    from sparkrules.significance.mine import mine_dataset
-
     return Rules.of(search(mine_dataset, data, options))
 
 
@@ -189,8 +192,6 @@ def evaluate(
     5
     """
     options = EvaluateOptions.parse(given(locals(), "data"))
-    from sparkrules.applying import evaluation
-
     return Evaluation.of(search(partial(evaluation.evaluate, only_mode=redundancy), data, options))
 
 
@@ -244,8 +245,6 @@ def itemsets(
     ('milk',)
     """
     options = ItemsetOptions.parse(given(locals(), "data"))
-    from sparkrules.itemset_search.itemsets import find_itemsets
-
     return Itemsets.of(search(find_itemsets, data, options, Destination(Itemsets, output, overwrite, data, taxonomy)))
 
 
@@ -304,8 +303,6 @@ def basis(
     >>> rules = sr.basis("examples/shop.csv", taxonomy="examples/shop_taxonomy.csv", min_support=0.05, min_lift=2)
     """
     options = BasisOptions.parse(given(locals(), "data"))
-    from sparkrules.bases.basis import find_basis
-
     return Rules.of(search(find_basis, data, options, Destination(Rules, output, overwrite, data, taxonomy)))
 
 
@@ -347,8 +344,6 @@ def forecast(
     >>> suggestions = sr.forecast("examples/shop.csv", rules=200).summary["suggestions"]
     """
     options = ForecastOptions.parse(given(locals(), "data"))
-    from sparkrules.forecasting.forecast import make_forecast
-
     return Forecast.of(search(make_forecast, data, options))
 
 
@@ -383,5 +378,5 @@ def load(path: Location) -> Any:
     ]
     try:
         return {each.kind: each for each in classes}[facts["kind"]].restored(facts, tables)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise folders.damaged(path, "its record of the run is incomplete") from None

@@ -25,6 +25,7 @@ from sparkrules.results.storage.addresses import locate
 from sparkrules.results.storage.batches import Rows, plain_schema, plain_size
 from sparkrules.results.storage.place import Place
 from sparkrules.results.streams import Executors, Spread, Stream, Written, piece_bytes
+lazy from sparkrules.spark.engine.writing import SparkExecutors
 
 #: How many rows of a stream stay in memory, for previews.
 HEAD_ROWS = 1000
@@ -65,8 +66,6 @@ class Destination:
         """Those of the data set, if they can write the result. A single file has one writer, which is the driver."""
         if self._path is None or self._ending or dataset is None or dataset.engine_name != "spark":
             return None
-        from sparkrules.spark.engine.writing import SparkExecutors
-
         executors = SparkExecutors(dataset.partitions)  # type: ignore[attr-defined]
         return executors if executors.reach(locate(self._target)) else None
 

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pyarrow as pa
+lazy from pyspark.sql import SparkSession
 
 from sparkrules.core.run import Run, log
 from sparkrules.data.dataset import Dataset
@@ -14,11 +17,13 @@ from sparkrules.data.transactions import Transactions
 from sparkrules.errors import InputError
 from sparkrules.options.common import InputOptions, RunOptions
 from sparkrules.results.storage.addresses import is_uri
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-    from sparkrules.spark.engine.dataset import SparkDataset
+lazy from sparkrules.reading.lookup_tables import read_labels
+lazy from sparkrules.reading.transactions import read_transactions
+lazy from sparkrules.spark.engine.dataset import SparkDataset
+lazy from sparkrules.spark.failures import plain_errors
+lazy from sparkrules.spark.reading.encoder import hand_over
+lazy from sparkrules.spark.reading.sources import fetch, read_baskets
+lazy from sparkrules.spark.session import running_session, session_for
 
 #: With `engine="auto"`, a DataFrame whose ids take less is counted on the driver, where a level costs no job.
 SMALL_BYTES = 256 << 20
@@ -39,10 +44,6 @@ def _with_labels(dataset: Dataset, options: InputOptions) -> Dataset:
     """The same rows. Labels from a table go before those of a column."""
     if options.labels is None:
         return dataset
-    import pyarrow as pa
-
-    from sparkrules.reading.lookup_tables import read_labels
-
     labels = read_labels(fetched(options.labels), dataset.vocabulary, dataset.reading.encoding)
     dataset = copy(dataset)
     dataset.labels = labels if dataset.labels is None else pa.concat_tables([labels, dataset.labels])
@@ -53,16 +54,12 @@ def fetched(source: Any) -> Any:
     """A small table that goes with the data. At a URI, it may take Spark's file systems to reach it."""
     if not (isinstance(source, str) and is_uri(source) and _has_session()):
         return source
-    from sparkrules.spark.reading.sources import fetch
-
     return fetch(source)
 
 
 def _has_session() -> bool:
     if "sparkrules.spark.session" not in sys.modules:
         return False
-    from sparkrules.spark.session import running_session
-
     return running_session() is not None
 
 
@@ -70,20 +67,15 @@ def _read(data: Any, options: InputOptions, run: Run) -> Dataset:
     if (data is None) == (options.table is None):
         raise InputError("Give either an input or --table.")
     if not uses_spark(data, options):
-        from sparkrules.reading.transactions import read_transactions
-
         return read_transactions(data, options, run)
 
     spark = spark_session(data, options, run)
-    from sparkrules.spark.failures import plain_errors
-    from sparkrules.spark.reading.sources import read_baskets
-
     with plain_errors():
         dataset = read_baskets(spark, data, options, run)
     return nearest(dataset, options, run) if is_spark_frame(data) or options.table else dataset
 
 
-def nearest(dataset: "SparkDataset", options: RunOptions, run: Run) -> Dataset:
+def nearest(dataset: SparkDataset, options: RunOptions, run: Run) -> Dataset:
     """A DataFrame's rows, moved to the driver if the options ask for that or leave a small one to `auto`."""
     size = 4 * int(dataset.item_counts.sum()) + 16 * dataset.rows
     if options.engine == "spark" or (options.engine == "auto" and size > min(SMALL_BYTES, run.budget.limit // 8)):
@@ -102,8 +94,6 @@ def opened(data: Any, options: InputOptions, run: Run) -> Iterator[Dataset]:
             yield dataset
     elif isinstance(data, Transactions) and _asks_for_spark(options):
         spark = spark_session(data, options, run)
-        from sparkrules.spark.reading.encoder import hand_over
-
         with hand_over(spark, data, options.work_dir) as dataset:
             yield _with_labels(dataset, options)
     elif options.engine == "local" and data.engine_name == "spark":
@@ -127,15 +117,13 @@ def under_spark_submit() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ or {"SPARK_REMOTE", "SPARK_ENV_LOADED"} <= os.environ.keys()
 
 
-def spark_session(data: Any, options: RunOptions, run: Run) -> "SparkSession":
+def spark_session(data: Any, options: RunOptions, run: Run) -> SparkSession:
     for package in ("pyspark", "pandas"):
         if find_spec(package) is None:
             raise InputError(
                 f"The Spark engine needs {package}. In the sparkrules folder, run: pip install '.[spark]'. "
                 "It also needs Java 17. --engine local needs neither."
             )
-    from sparkrules.spark.session import session_for
-
     return session_for(options, run, data.sparkSession if is_spark_frame(data) else None)
 
 

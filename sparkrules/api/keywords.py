@@ -7,16 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from fractions import Fraction
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from sparkrules.core.scrubbing import without_secrets
 from sparkrules.errors import SparkrulesError
 from sparkrules.options.declarations import Options
 from sparkrules.options.output import WriteOptions
 from sparkrules.options.spelling import python_spelling
-
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
 
 #: A path, lists, a pandas, Polars, Arrow or Spark table, a matrix, or a data set. Few of them share a type.
 Data = Any
@@ -32,7 +29,7 @@ Measure = Literal["fisher", "confidence", "lift", "leverage", "chi2"]
 Limit = int | Literal["all"]
 
 
-def public(
+def public[**Arguments, Answer](
     options: type[Options] = Options, *more: type[Options]
 ) -> Callable[[Callable[Arguments, Answer]], Callable[Arguments, Answer]]:
     """Marks a public function that takes these options.

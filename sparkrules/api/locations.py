@@ -7,6 +7,7 @@ from pathlib import Path
 from sparkrules.errors import InputError
 from sparkrules.results.storage.addresses import is_uri, locate
 from sparkrules.results.storage.place import Location, Place
+lazy from sparkrules.spark.hadoop import hadoop_place, in_cluster_mode, on_default_file_system
 
 
 def place_of(location: Location | Place) -> Location | Place:
@@ -29,8 +30,6 @@ def target_of(location: Location | Place) -> Location | Place:
 def _qualified(location: Location | Place) -> Location | Place:
     if isinstance(location, Place) or is_uri(str(location)) or not _driver_is_temporary():
         return location
-    from sparkrules.spark.hadoop import on_default_file_system
-
     return on_default_file_system(str(location))
 
 
@@ -38,8 +37,6 @@ def _reached(location: Location | Place) -> Location | Place:
     """A URI is reached through the running Spark session if that has a client for it, and otherwise through Arrow."""
     text = str(location)
     if "pyspark" in sys.modules and is_uri(text) and not text.startswith("file:"):
-        from sparkrules.spark.hadoop import hadoop_place
-
         return hadoop_place(text) or location
     return location
 
@@ -47,8 +44,6 @@ def _reached(location: Location | Place) -> Location | Place:
 def _driver_is_temporary() -> bool:
     if "PYSPARK_GATEWAY_SECRET" not in os.environ:  # spark-submit sets it, for reaching the JVM that it started.
         return False
-    from sparkrules.spark.hadoop import in_cluster_mode
-
     return in_cluster_mode()
 
 

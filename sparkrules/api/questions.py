@@ -10,6 +10,7 @@ from sparkrules.api.sides import joint_vocabulary, opened_sides
 from sparkrules.options.commands import CompareOptions, ExplainOptions
 from sparkrules.options.common import InputKeywords
 from sparkrules.results.labels import labelled
+lazy from sparkrules.significance import comparison, explanation
 
 
 class Explanation(Result[dict[str, Any]]):
@@ -72,8 +73,6 @@ def explain(
     'Large baskets explain it:'
     """
     options = ExplainOptions.parse(given(locals(), "data"))
-    from sparkrules.significance import explanation
-
     return Explanation.of(search(explanation.explain, data, options))
 
 
@@ -127,8 +126,6 @@ def compare(
     ('sun cream',)
     """
     options = CompareOptions.parse(given(locals(), "first", "second"))
-    from sparkrules.significance import comparison
-
     with opened_sides(first, second, options) as (whole, sides, options, run):
         space = item_space(whole, options, joint_vocabulary(sides[0].vocabulary, sides[1].vocabulary))
         changes = comparison.compare(whole, sides, space, options, run)

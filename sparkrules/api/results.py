@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import index
-from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeVar, overload
+from typing import Any, Self, SupportsIndex, overload
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas
+lazy import polars
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from sparkrules.api.keywords import Items, Location, Number, given, public
 from sparkrules.api.locations import target_of
@@ -20,20 +23,16 @@ from sparkrules.results.rows import Itemset, rows_of
 from sparkrules.results.selection import matching_rows, sorted_order
 from sparkrules.results.storage import exports, folders
 from sparkrules.results.storage.batches import plain_schema
-
-if TYPE_CHECKING:
-    import pandas
-    import polars
-    from pyspark.sql import DataFrame, SparkSession
-
-Row = TypeVar("Row")
+lazy from sparkrules.results.mlxtend_layout import itemset_frame
+lazy from sparkrules.results.report import write_report
+lazy from sparkrules.spark.frames import to_spark
 
 _PREVIEW_ROWS = 20
 #: Facts of a summary that hold only for all the rows together.
 _OF_ALL_ROWS = ("exact", "approximate", "significant", "baskets_served")
 
 
-class Result(ResultRecord, Generic[Row]):
+class Result[Row](ResultRecord):
     """A table with the record of the run that made it. It has a length, and can be sliced, indexed and iterated.
 
     `summary`, `options` and `levels` hold that record as dictionaries and lists.
@@ -131,8 +130,6 @@ class Result(ResultRecord, Generic[Row]):
         --------
         >>> frame = sr.mine("examples/shop.csv").to_polars()
         """
-        import polars
-
         return polars.DataFrame(self.to_arrow())
 
     @public()
@@ -152,8 +149,6 @@ class Result(ResultRecord, Generic[Row]):
         --------
         >>> sr.mine("examples/shop.csv").to_spark().createOrReplaceTempView("rules")  # doctest: +SKIP
         """
-        from sparkrules.spark.frames import to_spark
-
         return to_spark(self.to_arrow(), spark)
 
     @public()
@@ -205,8 +200,6 @@ class Result(ResultRecord, Generic[Row]):
         --------
         >>> sr.mine("examples/shop.csv").report("rules.html")
         """
-        from sparkrules.results.report import write_report
-
         shown = replace(self, summary=shareable(self.summary), options=shareable(self.options))
         write_report(shown, target_of(path), overwrite)
 
@@ -282,8 +275,6 @@ class Itemsets(Result[Itemset]):
         >>> list(sr.itemsets("examples/shop.csv", min_count=100).to_mlxtend().columns)
         ['support', 'itemsets']
         """
-        from sparkrules.results.mlxtend_layout import itemset_frame
-
         return itemset_frame(self.to_arrow())
 
     def _row(self, row: dict[str, Any]) -> Itemset:

@@ -4,7 +4,9 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from functools import partial
 from numbers import Number as AnyNumber
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
+
+lazy import pandas
 
 from sparkrules.api.calls import apply
 from sparkrules.api.destination import Destination
@@ -19,9 +21,13 @@ from sparkrules.options.output import WriteOptions
 from sparkrules.results.labels import labelled
 from sparkrules.results.record import Origin
 from sparkrules.results.rows import Rule
-
-if TYPE_CHECKING:
-    import pandas
+lazy from sparkrules.applying.recommendations import recommend
+lazy from sparkrules.applying.scores import score
+lazy from sparkrules.bases.recovery import recover
+lazy from sparkrules.results.mlxtend_layout import rule_frame
+lazy from sparkrules.results.rule_import import imported_rules, transactions_of
+lazy from sparkrules.results.themes import themes
+lazy from sparkrules.spark.frames import collect
 
 
 class Themes(Result[dict[str, Any]]):
@@ -64,11 +70,7 @@ class Rules(Result[Rule]):
         >>> frame = rules.to_pandas()
         >>> edited = sr.Rules.from_table(frame[frame["lift"] > 5], like=rules)
         """
-        from sparkrules.results.rule_import import imported_rules, transactions_of
-
         if is_spark_frame(frame):
-            from sparkrules.spark.frames import collect
-
             frame = collect(frame)
         table = imported_rules(frame)
         if like is None:
@@ -138,8 +140,6 @@ class Rules(Result[Rule]):
         --------
         >>> groups = [theme["items"] for theme in sr.mine("examples/shop.csv").themes()]
         """
-        from sparkrules.results.themes import themes
-
         return Themes.of(themes(self))
 
     @public(RecommendOptions, WriteOptions)
@@ -174,8 +174,6 @@ class Rules(Result[Rule]):
         'basil'
         """
         options = RecommendOptions.parse(given(locals(), "baskets"))
-        from sparkrules.applying.recommendations import recommend
-
         baskets = [list(baskets)] if _is_one_basket(baskets) else baskets
         destination = Destination(Recommendations, output, overwrite, baskets)
         algorithm = partial(recommend, executors_of=destination.executors)
@@ -207,8 +205,6 @@ class Rules(Result[Rule]):
             raise InputError(
                 "--within is for rules that were mined with --redundancy strict. These are only recounted."
             )
-        from sparkrules.applying.scores import score
-
         return self.of(apply(score, self, data, options))
 
     @public(RecoverOptions, WriteOptions)
@@ -231,8 +227,6 @@ class Rules(Result[Rule]):
         >>> every_rule = sr.basis("examples/shop.csv", min_support=0.02).recover()
         """
         options = RecoverOptions.parse(given(locals()))
-        from sparkrules.bases.recovery import recover
-
         destination, run = Destination(Rules, output, overwrite), Run(options.threads, options.memory)
         destination.open(run)
         return self.of(destination.deliver(labelled(recover(self, options, run), self.extras.get("labels")), run))
@@ -249,8 +243,6 @@ class Rules(Result[Rule]):
         --------
         >>> frame = sr.mine("examples/shop.csv").to_mlxtend()
         """
-        from sparkrules.results.mlxtend_layout import rule_frame
-
         if self.origin.transactions is None:
             raise InputError("These rules have no counts. `score` them on some data first.")
         return rule_frame(self.to_arrow(), self.origin.transactions)

@@ -40,11 +40,11 @@ class Sides(NamedTuple):
     antecedents: Flags
 
     @classmethod
-    def of(cls, trie: Trie, left: Flags, right: Flags) -> "Sides":
+    def of(cls, trie: Trie, left: Flags, right: Flags) -> Sides:
         return cls(left, right, ~trie.itemsets.hold_any(~left))
 
     @classmethod
-    def any(cls, trie: Trie) -> "Sides":
+    def any(cls, trie: Trie) -> Sides:
         every_item = np.ones(trie.children[1] - 1, np.bool_)
         return cls.of(trie, every_item, every_item)
 

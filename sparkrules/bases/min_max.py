@@ -32,7 +32,7 @@ class Families(NamedTuple):
     common: Words
 
     @classmethod
-    def of(cls, trie: Trie, generators: Flags, closed: Counted, counts_without: Counts) -> "Families":
+    def of(cls, trie: Trie, generators: Flags, closed: Counted, counts_without: Counts) -> Families:
         common = cleared(len(trie.counts), np.uint64)
         _flag_common(trie.children, trie.last, common)
         return cls(trie, generators, closed, counts_without, common)

@@ -18,7 +18,7 @@ from sparkrules.bases.rule_sets import RuleSet
 from sparkrules.bases.subset_counts import Scratch, SubsetCounts, count_from_subsets
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists, Words, cleared, even_cuts, groups_of
 from sparkrules.core.intrinsics import product_reaches
-from sparkrules.core.jit import helper, kernel
+from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.core.run import Run
 from sparkrules.lattice.lookup import find_itemset, hash_of, may_hold
 from sparkrules.lattice.trie import child
@@ -113,12 +113,7 @@ def _flag(
                     stack[depth, 1], depth, subset = at + 1, depth + 1, trie.links[uint64(at)]
                     stack[depth, 0], stack[depth, 1] = subset, trie.offsets[uint64(subset)]
                     continue
-                both, left, most = 0, 1, consequent_count
-                for link in range(uint64(first), uint64(end)):
-                    subset = uint64(trie.links[link])
-                    most = min(most, best[subset, 2])
-                    better = product_reaches((best[subset, 0], left), (both, best[subset, 1]))
-                    both, left = best[subset, 0] if better else both, best[subset, 1] if better else left
+                both, left, most = _best_of(trie.links[first:end], best, consequent_count)
                 is_rule, own = marks[node, _ANTECEDENT] == mark, 0
                 if is_rule:
                     own = rules.counts[uint64(marks[node, _RULE])]
@@ -134,6 +129,18 @@ def _flag(
                 elif is_rule:
                     unreliable[uint64(marks[node, _RULE])] = True
                 marks[node, _SETTLED], best[node, 0], best[node, 1], depth = mark, both, left, depth - 1
+
+
+@inlined
+def _best_of(subsets: Ids, best: Counts, consequent_count: int) -> tuple[int, int, int]:
+    """A row of `best` from those of these settled subsets: their highest confidence, and their lowest bound."""
+    both, left, most = 0, 1, consequent_count
+    for link in subsets:
+        subset = uint64(link)
+        most = min(most, best[subset, 2])
+        better = product_reaches((best[subset, 0], left), (both, best[subset, 1]))
+        both, left = best[subset, 0] if better else both, best[subset, 1] if better else left
+    return both, left, most
 
 
 @helper

@@ -18,7 +18,7 @@ class Side(NamedTuple):
     def counts(self) -> Counts:
         return self.itemset_counts[self.places]
 
-    def take(self, chosen: np.ndarray | slice) -> "Side":
+    def take(self, chosen: np.ndarray | slice) -> Side:
         return self._replace(places=self.places[chosen])
 
 
@@ -31,7 +31,7 @@ class RuleSet(NamedTuple):
     def size(self) -> int:
         return len(self.counts)
 
-    def take(self, chosen: np.ndarray | slice) -> "RuleSet":
+    def take(self, chosen: np.ndarray | slice) -> RuleSet:
         return RuleSet(self.left.take(chosen), self.right.take(chosen), self.counts[chosen])
 
 
@@ -42,5 +42,5 @@ class Tally(NamedTuple):
     dropped: int = 0
 
     @classmethod
-    def of(cls, rules: RuleSet, dropped: int = 0) -> "Tally":
+    def of(cls, rules: RuleSet, dropped: int = 0) -> Tally:
         return cls(rules.size, int(np.count_nonzero(rules.counts == rules.left.counts)), dropped)

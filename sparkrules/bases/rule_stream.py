@@ -167,6 +167,6 @@ def _spilled(sorter: _Sorter, shares: list[Share], rules: int, run: Run) -> Iter
             spans = bounds[:, partition : partition + 2].tolist()
             return np.concatenate([spill.read(start, stop - start) for start, stop in spans])
 
-        bounds = np.array([offsets for share in run.map(spill_share, shares) for offsets in share])
+        bounds = np.array([*share for share in run.map(spill_share, shares)])
         for partition in range(sorter.partitions):
             yield from sorter.tables(nodes_of(partition), run)

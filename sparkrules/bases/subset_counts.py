@@ -36,7 +36,7 @@ class SubsetCounts(NamedTuple):
     groups: Ids
 
     @classmethod
-    def of(cls, found: ClosedItemsets, trie: Trie, search: Search) -> "SubsetCounts":
+    def of(cls, found: ClosedItemsets, trie: Trie, search: Search) -> SubsetCounts:
         listed = found.different[:0] if found.exhaustive else found.different
         search.run.budget.require(50 * len(listed), "Indexing the closed itemsets")
         lookup = index_itemsets(found.closures.itemsets, listed)[0]
@@ -53,7 +53,7 @@ class Scratch(NamedTuple):
     stack: Counts
 
     @classmethod
-    def of(cls, trie: Trie) -> "Scratch":
+    def of(cls, trie: Trie) -> Scratch:
         return cls(np.empty(trie.children[1], np.int32), np.empty((trie.longest + 1, 2), np.int64))
 
 

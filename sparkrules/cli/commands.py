@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
+lazy import pyarrow as pa
 
 import sparkrules
 from sparkrules.cli import pack
@@ -21,12 +22,14 @@ from sparkrules.options import commands as declared
 from sparkrules.options.common import InputOptions, QuietOptions, RunOptions
 from sparkrules.options.declarations import Options
 from sparkrules.options.output import AlertOptions, DescriptionOptions, OutputOptions, PageOptions
-
-if TYPE_CHECKING:
-    from sparkrules import Result, Rules
+lazy from sparkrules import Result, Rules
+lazy from sparkrules.api.engine_choice import prepare_for_uris, uses_spark
+lazy from sparkrules.cli.output import destination_of, prints_a_preview, show
+lazy from sparkrules.core.budget import charging_from_here
+lazy from sparkrules.data import description
+lazy from sparkrules.results.display.previews import description_lines
 
 Given = dict[str, Any]
-Answer = TypeVar("Answer", bound="Result[Any]")
 
 CHANGED_EXIT_CODE = 4
 
@@ -158,9 +161,6 @@ def report(result: str, options: Given, output: PageOptions) -> None:
 def describe(data: str, options: Given, output: DescriptionOptions) -> None:
     """Show how the input is read: layout, rows, items, sizes."""
     with _working(options), sparkrules.read(data, **options) as dataset:
-        from sparkrules.data import description
-        from sparkrules.results.display.previews import description_lines
-
         facts = description.describe(dataset)
     emit(line + "\n" for line in ([json.dumps(facts)] if output.format == "jsonl" else description_lines(facts)))
 
@@ -168,9 +168,9 @@ def describe(data: str, options: Given, output: DescriptionOptions) -> None:
 program.add_command(pack.command)
 
 
-def _load_rules(path: str) -> "Rules":
+def _load_rules(path: str) -> Rules:
     result = sparkrules.load(path)
-    if not isinstance(result, sparkrules.Rules):
+    if not isinstance(result, Rules):
         raise InputError(f"{path} holds {result.kind}, not rules. Save rules with `mine` or `basis` and -o FOLDER.")
     return result
 
@@ -186,8 +186,6 @@ class _HidePandas:
 @contextmanager
 def _working(options: Given, *results: Any) -> Iterator[None]:
     with showing_progress(bool(options.get("quiet"))):
-        from sparkrules.api.engine_choice import prepare_for_uris, uses_spark
-
         own_process = click.get_current_context().obj
         running = InputOptions.parse({name: options.get(name) for name in RunOptions.declarations()})
         if uses_spark(None, running):
@@ -195,15 +193,13 @@ def _working(options: Given, *results: Any) -> Iterator[None]:
         elif own_process:
             sys.meta_path.insert(0, _HidePandas())
         if own_process:
-            import pyarrow as pa
-
             pa.set_cpu_count(min(pa.cpu_count(), running.threads or usable_cores()))  # Arrow knows of no CPU quota.
             gc.freeze()
             gc.enable()
         yield
 
 
-def _deliver(
+def _deliver[Answer: Result[Any]](
     compute: Callable[..., Answer],
     options: Given,
     output: OutputOptions,
@@ -214,9 +210,6 @@ def _deliver(
 ) -> Answer:
     """With `streams`, `compute` takes `output` and `overwrite`, and can write its result as it makes it."""
     with _working(options, result, output.output):
-        from sparkrules.cli.output import destination_of, prints_a_preview, show
-        from sparkrules.core.budget import charging_from_here
-
         destination = destination_of(output, [data, second, options.get("taxonomy")])
         streams = streams and prints_a_preview(output)
         with charging_from_here():

@@ -116,6 +116,6 @@ def _configured(path: str, typed: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"Cannot read --config {path}: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"--config {path} is not TOML in UTF-8: {error}.") from None
-    replaced = {name for names in _ALTERNATIVES if names & typed.keys() for name in names}
+    replaced = {*names for names in _ALTERNATIVES if names & typed.keys()}
     named = {name.replace("-", "_"): value for name, value in stored.items()}
     return {name: value for name, value in named.items() if name not in replaced} | typed

@@ -8,6 +8,7 @@ from sparkrules.cli.streams import say
 from sparkrules.options import values
 from sparkrules.options.common import QuietOptions
 from sparkrules.options.declarations import Options, flag, option
+lazy from sparkrules.deploy import archive
 
 
 class PackOptions(QuietOptions):
@@ -33,8 +34,6 @@ def pack(options: dict[str, Any], output: ArchiveOptions) -> None:
     Send the archive with `spark-submit --archives env.tar.gz#environment`, and set PYSPARK_PYTHON to
     ./environment/bin/python. Pack on the system and processor type that the workers have.
     """
-    from sparkrules.deploy import archive
-
     parsed = PackOptions.parse(options)
     with showing_progress(parsed.quiet):
         archive.pack(output.output, parsed.python, output.overwrite)

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
 from sparkrules.cli.streams import say
 
 log = logging.getLogger("sparkrules")
@@ -20,9 +23,6 @@ class Bar(Lines):
     """While the bar is live, Rich moves whatever goes to standard error above it."""
 
     def __init__(self) -> None:
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
         super().__init__()
         label = TextColumn("{task.description}", markup=False)
         columns = SpinnerColumn(), label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()

@@ -63,26 +63,26 @@ class Lists(NamedTuple):
     values: Ids
 
     @classmethod
-    def of(cls, offsets: ArrayLike, values: ArrayLike) -> "Lists":
+    def of(cls, offsets: ArrayLike, values: ArrayLike) -> Lists:
         return cls(as_counts(offsets), as_ids(values))
 
     @classmethod
-    def with_lengths(cls, lengths: ArrayLike) -> "Lists":
+    def with_lengths(cls, lengths: ArrayLike) -> Lists:
         """Lists whose values are yet to be written."""
         offsets = offsets_of(lengths)
         return cls(offsets, np.empty(offsets[-1], np.int32))
 
     @classmethod
-    def from_lists(cls, lists: Iterable[Sequence[int]]) -> "Lists":
+    def from_lists(cls, lists: Iterable[Sequence[int]]) -> Lists:
         lists = list(lists)
-        return cls.of(offsets_of([len(ids) for ids in lists]), [value for ids in lists for value in ids])
+        return cls.of(offsets_of([len(ids) for ids in lists]), [*ids for ids in lists])
 
     @classmethod
-    def from_matrix(cls, matrix: Ids) -> "Lists":
+    def from_matrix(cls, matrix: Ids) -> Lists:
         return cls.of(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.reshape(-1))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+    def concatenate(cls, parts: Sequence[Lists]) -> Lists:
         if len(parts) <= 1:
             return parts[0] if parts else cls.from_lists([])
         lengths = np.concatenate([part.lengths for part in parts])
@@ -105,11 +105,11 @@ class Lists(NamedTuple):
         """For each value, the number of its list."""
         return np.repeat(np.arange(self.size, dtype=np.int32), self.lengths)
 
-    def part(self, start: int, stop: int) -> "Lists":
+    def part(self, start: int, stop: int) -> Lists:
         offsets = self.offsets[start : stop + 1]
         return Lists(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
 
-    def take(self, chosen: ArrayLike) -> "Lists":
+    def take(self, chosen: ArrayLike) -> Lists:
         """The lists that an index array or a mask chooses."""
         chosen = np.asarray(chosen)
         starts = self.offsets[:-1][chosen]
@@ -117,7 +117,7 @@ class Lists(NamedTuple):
         _copy_runs(as_ids(self.values), as_counts(starts), taken)
         return taken
 
-    def keep(self, wanted: Flags) -> "Lists":
+    def keep(self, wanted: Flags) -> Lists:
         """The same lists, with only the wanted values."""
         return Lists(offsets_of(wanted)[self.offsets], self.values[wanted])
 

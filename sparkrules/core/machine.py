@@ -20,7 +20,7 @@ def memory_limit() -> int | None:
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, _cpu_quota() or cores)
 
 

@@ -7,16 +7,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sparkrules.core.budget import Budget
 from sparkrules.core.disk import Disk
 from sparkrules.core.machine import usable_cores
 from sparkrules.core.scrubbing import scrubbed_log
 from sparkrules.core.signals import checkpoint
-
-Part = TypeVar("Part")
-Outcome = TypeVar("Outcome")
 
 #: INFO records are lines to keep. A record with `progress=(done, total)` is at DEBUG, for a progress bar.
 log = scrubbed_log("sparkrules")
@@ -35,7 +32,7 @@ class Run:
     def seconds(self) -> float:
         return time.perf_counter() - self._started
 
-    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
+    def map[Part, Outcome](self, function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
         """`function` of each part, in threads."""
         checkpoint()
         if self.threads == 1 or len(parts) < 2:
@@ -79,7 +76,7 @@ class Run:
             log.info(f"Level {level}: {', '.join(f'{n:,} {name}' for name, n in counts.items())} ({seconds:.2f} s)")
 
 
-def _next(waiting: deque[Part]) -> Part | None:
+def _next[Part](waiting: deque[Part]) -> Part | None:
     try:
         return waiting.popleft()
     except IndexError:

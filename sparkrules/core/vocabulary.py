@@ -163,7 +163,7 @@ def _is_tidy(text: pa.Array) -> bool:
         return False
     data = np.frombuffer(text.buffers()[2], np.int8)  # Bytes beyond ASCII are negative.
     least = data[ends[0] : ends[-1]].min()
-    return least > 32 or (least >= 0 and min(data.take(ends[:-1]).min(), data.take(ends[1:] - 1).min()) > 32)
+    return bool(least > 32 or (least >= 0 and min(data.take(ends[:-1]).min(), data.take(ends[1:] - 1).min()) > 32))
 
 
 def _uuids(values: pa.Array) -> pa.Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 from sparkrules.core.arrays import Counts, Ids, Lists
 from sparkrules.core.run import Run
 from sparkrules.counting.block import Block
-from sparkrules.counting.engine import Candidates, Outcome, Pairs, Part, Projections, Recoding, SizeRule, StratumCounts
+from sparkrules.counting.engine import Candidates, Pairs, Projections, Recoding, SizeRule, StratumCounts
 
 
 class EmbeddedEngine:
@@ -35,5 +35,7 @@ class EmbeddedEngine:
     def count_by_stratum(self, itemsets: Lists, size_rule: SizeRule | None) -> StratumCounts:
         return self._block.count_by_stratum(itemsets, size_rule)
 
-    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
+    def map[Part, Outcome](
+        self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int
+    ) -> list[Outcome]:
         return self._run.map(function, parts)

@@ -1,14 +1,11 @@
 """The seam between the algorithms and the data. Nothing above it knows which engine is in use."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from sparkrules.core.arrays import Counts, Ids, Lists
-
-Part = TypeVar("Part")
-Outcome = TypeVar("Outcome")
 
 
 class Recoding(NamedTuple):
@@ -21,11 +18,11 @@ class Recoding(NamedTuple):
     items: int
 
     @classmethod
-    def choosing(cls, chosen: Ids, among: int) -> "Recoding":
+    def choosing(cls, chosen: Ids, among: int) -> Recoding:
         """Item `chosen[i]` becomes `i`, and the others go."""
         return cls(Lists.from_matrix(np.arange(among, dtype=np.int32)[:, None]), among).then_choosing(chosen)
 
-    def then_choosing(self, chosen: Ids) -> "Recoding":
+    def then_choosing(self, chosen: Ids) -> Recoding:
         renamed = np.full(self.items, -1, np.int32)
         renamed[chosen] = np.arange(len(chosen))
         values = renamed[self.targets.values]
@@ -51,7 +48,7 @@ class Candidates(NamedTuple):
     def nbytes(self) -> int:
         return self.prefixes.nbytes + self.extensions.nbytes
 
-    def part(self, start: int, stop: int) -> "Candidates":
+    def part(self, start: int, stop: int) -> Candidates:
         return Candidates(self.prefixes[start:stop], self.extensions.part(start, stop), self.misses)
 
 
@@ -120,5 +117,7 @@ class Engine(Protocol):
     def count_by_stratum(self, itemsets: Lists, size_rule: SizeRule | None) -> StratumCounts:
         """The rows of each ascending itemset in each stratum. With no size rule, a stratum is just a key."""
 
-    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
+    def map[Part, Outcome](
+        self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int
+    ) -> list[Outcome]:
         """`function` of each part, in order. All three pickle. `steps` estimates the job's subset look-ups."""

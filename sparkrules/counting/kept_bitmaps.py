@@ -27,7 +27,7 @@ class KeptBitmaps(NamedTuple):
     labels: Words
 
     @classmethod
-    def of(cls, items: int, words: int) -> "KeptBitmaps":
+    def of(cls, items: int, words: int) -> KeptBitmaps:
         return cls(aligned_words(words), np.zeros(1, np.uint64), np.zeros(items, np.uint64))
 
 

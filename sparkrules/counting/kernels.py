@@ -40,7 +40,7 @@ class Scratch(NamedTuple):
     stack: Words
 
     @classmethod
-    def of(cls, items: int, squeezed_words: int = 0, stack_words: int = 0) -> "Scratch":
+    def of(cls, items: int, squeezed_words: int = 0, stack_words: int = 0) -> Scratch:
         words = np.empty(items, np.uint64), aligned_words(squeezed_words), aligned_words(stack_words)
         return cls(np.full(items, -1, np.int64), np.empty(items, np.int32), *words)
 

@@ -79,7 +79,7 @@ class StratifiedRows:
             ]
 
         parts = self._run.parts(work[-1] - 500 * len(starts), 50_000)
-        answers = [answer for part in self._run.map(count_groups, even_cuts(work, parts)) for answer in part]
+        answers = [*part for part in self._run.map(count_groups, even_cuts(work, parts))]
         empty = np.flatnonzero(itemsets.lengths == 0)
         return _in_order([*answers, *(self._all_rows for _ in empty)], np.concatenate([filled, empty]))
 

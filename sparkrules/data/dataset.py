@@ -39,7 +39,7 @@ class Dataset(ABC):
         """An engine over these rows. It holds nothing that needs to be released."""
 
     @abstractmethod
-    def split(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
+    def split(self, share: float, seed: int) -> tuple[Dataset, Dataset]:
         """Split the rows at random, in a way that depends on neither the engine nor their order.
 
         Parameters
@@ -59,7 +59,7 @@ class Dataset(ABC):
         """
 
     @abstractmethod
-    def by_stratum(self) -> list["Dataset"]:
+    def by_stratum(self) -> list[Dataset]:
         """The rows of each stratum, in the order of the codes, with this vocabulary and no strata. Close each."""
 
     @abstractmethod

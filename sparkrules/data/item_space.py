@@ -30,7 +30,7 @@ class ItemSpace:
     taxonomy: Taxonomy | None = None
 
     @classmethod
-    def of(cls, data: Vocabulary, exclude: Iterable[str] = (), taxonomy: Taxonomy | None = None) -> "ItemSpace":
+    def of(cls, data: Vocabulary, exclude: Iterable[str] = (), taxonomy: Taxonomy | None = None) -> ItemSpace:
         vocabulary = taxonomy.vocabulary if taxonomy else data
         parents = taxonomy.parents if taxonomy else np.full(len(data), -1, np.int32)
         return cls(vocabulary, parents, vocabulary.find(exclude, "--exclude"), data, taxonomy)
@@ -84,7 +84,7 @@ class ItemSpace:
         counts[targets.values] = dataset.item_counts[targets.owners()]
         return counts
 
-    def without_groups(self) -> "ItemSpace":
+    def without_groups(self) -> ItemSpace:
         """The same ids and exclusions, with no row holding a group."""
         return replace(self, parents=np.full(len(self), -1, np.int32), excluded=as_ids(np.flatnonzero(~self.included)))
 

@@ -1,13 +1,11 @@
 """How an input was read. It travels with the data set and with every result, so that other data is read alike."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from sparkrules.errors import InputError
 from sparkrules.options.declarations import dashed
 from sparkrules.options.reading import ReadOptions
-
-Chosen = TypeVar("Chosen", bound=ReadOptions)
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,14 @@ class ReadRecord:
         self.given.update({name: tuple(value) for name, value in self.given.items() if isinstance(value, list)})
 
     @classmethod
-    def of(cls, options: ReadOptions, encoding: str | None, ranges: dict[str, list[str]] | None) -> "ReadRecord":
+    def of(cls, options: ReadOptions, encoding: str | None, ranges: dict[str, list[str]] | None) -> ReadRecord:
         return cls(_given(options), encoding, ranges)
 
     @property
     def ignore_case(self) -> bool:
         return bool(self.given.get("ignore_case"))
 
-    def complete(self, options: Chosen) -> Chosen:
+    def complete[Chosen: ReadOptions](self, options: Chosen) -> Chosen:
         """The options of a call on data that was read this way. They cannot change how it was read."""
         for name, value in _given(options).items():
             if self.given.get(name) != value:

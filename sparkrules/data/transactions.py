@@ -61,7 +61,7 @@ class Transactions(Dataset):
         whole = replace(self, strata=None, strata_count=1)
         return [whole._rows(strata == code) for code in range(self.strata_count)]
 
-    def _rows(self, chosen: Flags) -> "Transactions":
+    def _rows(self, chosen: Flags) -> Transactions:
         strata = None if self.strata is None else self.strata[chosen]
         return replace(self, baskets=self.baskets.take(chosen), keys=None, strata=strata)
 

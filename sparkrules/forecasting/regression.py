@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from sparkrules.core.arrays import Floats
 
@@ -19,8 +20,6 @@ NO_FIT = (
 
 def fit_equations(supports: Floats, confidences: Floats, rules: Floats) -> list[dict[str, Any]]:
     """All three, or none when the points cannot fix five coefficients."""
-    from scipy.special import fdtrc
-
     if len(rules) < 6:
         return []
     total, freedom, equations = float(((rules - rules.mean()) ** 2).sum()), len(rules) - 5, []

@@ -59,7 +59,7 @@ class Stage(NamedTuple):
     def itemsets(self, places: Counts) -> Ids:
         return np.column_stack([self.prefixes[self.prefix_of(places)], self.extensions.values[places]])
 
-    def extended(self, places: Counts, chances: Floats, extensions: Lists, counts: Counts) -> "Stage":
+    def extended(self, places: Counts, chances: Floats, extensions: Lists, counts: Counts) -> Stage:
         weights = self.weights[self.prefix_of(places)] / chances
         return Stage(self.itemsets(places), places, chances, weights, extensions, counts)
 

@@ -15,6 +15,8 @@ from sparkrules.itemset_search.search import Search
 _PURPOSE = "Listing the closed itemsets"
 #: What a completion takes until the equal ones are gone, apart from its items.
 _BYTES_EACH = 100
+#: In place of a number of completions, when counting them passed the memory budget.
+_TOO_MANY = -1
 #: The rows of the scratch. Each has an entry for each optional item, in preorder: its position in the closure, the
 #: entry after its descendants, and how many entries from it on have no descendant.
 _POSITION, _AFTER, _LEAVES = range(3)
@@ -50,8 +52,8 @@ def completions_of(search: Search, generators: Lists, closures: Lists) -> tuple[
         return _complete(job, cut, np.empty((_HELD + 1, longest + 1), np.int32), first, found)
 
     def count(cut: tuple[int, int]) -> tuple[int, int, bool]:
-        rows, cells, _ = sizes = complete(cut, (0, 0), _Completions(Lists.from_lists([]), np.empty(0, np.int64)))
-        if _BYTES_EACH * rows + 4 * cells >= job.most:
+        sizes = complete(cut, (0, 0), _Completions(Lists.from_lists([]), np.empty(0, np.int64)))
+        if sizes[0] == _TOO_MANY:
             raise run.budget.refusal(_PURPOSE)
         return sizes
 
@@ -132,7 +134,7 @@ def _complete(
                 offsets[row + 1], found.generators[row] = at, node
             row, cell = row + 1, cell + len(generator) + added
             if not len(found.generators) and _BYTES_EACH * row + 4 * cell >= job.most:
-                return row, cell, was_cut
+                return _TOO_MANY, cell, was_cut
             # Go back to the last added item that can be passed over.
             added -= 1
             while added >= 0:

@@ -45,11 +45,11 @@ class _Nodes(NamedTuple):
     chains: Ids
     spare: Ids
 
-    def part(self, start: int, stop: int) -> "_Nodes":
+    def part(self, start: int, stop: int) -> _Nodes:
         return _Nodes._make(column[start:stop] for column in self)
 
 
-def frequent_itemsets(search: Search) -> "Expansion":
+def frequent_itemsets(search: Search) -> Expansion:
     #: For each length, and the first node of each part of its candidates: a row of nodes over their perfect extensions.
     found: dict[int, dict[int, Ids]] = defaultdict(dict)
 

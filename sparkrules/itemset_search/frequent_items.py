@@ -34,7 +34,7 @@ class FrequentItems:
     @classmethod
     def of(
         cls, dataset: Dataset, space: ItemSpace, minimums: tuple[int, ...], run: Run, among: Flags | None = None
-    ) -> "FrequentItems":
+    ) -> FrequentItems:
         """`minimums` has a count for each taxonomy level from the top. `among` leaves out all but some items."""
         counts, levels = space.counts(dataset, run), as_ids(space.levels)
         needed = as_counts(minimums)[np.minimum(levels, len(minimums)) - 1]

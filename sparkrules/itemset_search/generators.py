@@ -31,7 +31,7 @@ class ItemBits(NamedTuple):
     unshared: int
 
     @classmethod
-    def of(cls, counts: Counts) -> "ItemBits":
+    def of(cls, counts: Counts) -> ItemBits:
         """`counts` ascend. Items that share a bit add up to about a 64th of all counts."""
         commoner = np.cumsum(counts[::-1]) - counts[::-1]
         places = np.arange(len(counts))

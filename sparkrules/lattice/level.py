@@ -22,11 +22,11 @@ class Level(NamedTuple):
     links: Ids
 
     @classmethod
-    def of_items(cls, items: Ids, counts: Counts) -> "Level":
+    def of_items(cls, items: Ids, counts: Counts) -> Level:
         return cls(np.array(items, np.int32)[:, None], as_counts(counts), np.zeros((len(items), 1), np.int32))
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Level"]) -> "Level":
+    def concatenate(cls, parts: Sequence[Level]) -> Level:
         return parts[0] if len(parts) == 1 else cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     @property
@@ -41,10 +41,10 @@ class Level(NamedTuple):
     def nbytes(self) -> int:
         return sum(column.nbytes for column in self)
 
-    def part(self, start: int, stop: int) -> "Level":
+    def part(self, start: int, stop: int) -> Level:
         return Level._make(column[start:stop] for column in self)
 
-    def keep(self, wanted: Flags) -> "Level":
+    def keep(self, wanted: Flags) -> Level:
         return self if wanted.all() else Level._make(column.compress(wanted, axis=0) for column in self)
 
 

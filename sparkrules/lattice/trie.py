@@ -25,7 +25,7 @@ class Trie(NamedTuple):
     children: Counts
 
     @classmethod
-    def of(cls, levels: Sequence[Level], rows: int, budget: Budget) -> "Trie":
+    def of(cls, levels: Sequence[Level], rows: int, budget: Budget) -> Trie:
         budget.require(2 * sum(level.nbytes for level in levels), "Indexing the itemsets")
         firsts = offsets_of([1, *(level.size for level in levels)]).astype(np.int32)
         links = [level.links + first for level, first in zip(levels, firsts, strict=False)]

@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from math import ceil, inf
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +17,6 @@ FISHER, CONFIDENCE, LIFT, LEVERAGE, CHI2 = range(len(MEASURES))
 TIE = 1e-9
 
 Ratio = tuple[int, int]
-Limit = TypeVar("Limit", float, Floats)
 
 
 def ratio_of(threshold: Fraction | None) -> Ratio:
@@ -30,7 +28,7 @@ def ratio_of(threshold: Fraction | None) -> Ratio:
     return threshold.numerator, threshold.denominator
 
 
-def loosened(limit: Limit, ties: float = 1) -> Limit:
+def loosened[Limit: (float, Floats)](limit: Limit, ties: float = 1) -> Limit:
     """The worst score that ties with `limit`, or with each of an array's."""
     return limit + ties * TIE * np.maximum(1.0, abs(limit))
 

@@ -18,7 +18,7 @@ def exact(value: Any) -> Fraction:
     try:
         if math.isfinite(rounded := float(Fraction(value) if "/" in str(value) else value)):
             return Fraction(str(value)) if rounded else Fraction(0)
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         pass
     raise ValueError("a number")
 

@@ -20,12 +20,12 @@ class Coded(NamedTuple):
     names: pa.Array
 
     @classmethod
-    def of(cls, values: pa.Array) -> "Coded":
+    def of(cls, values: pa.Array) -> Coded:
         raw = dictionary_of(values)
         return cls.respelled(codes_of(raw.indices), raw.dictionary, clean_names(raw.dictionary))
 
     @classmethod
-    def respelled(cls, codes: Ids, raw: pa.Array, names: pa.Array) -> "Coded":
+    def respelled(cls, codes: Ids, raw: pa.Array, names: pa.Array) -> Coded:
         """From positions in `raw`, and its `names`, which cleaning may have made equal or null."""
         if not names.null_count and names.equals(raw):
             return cls(codes, names)
@@ -35,12 +35,12 @@ class Coded(NamedTuple):
         return cls(cls(codes, raw).translate(codes_of(distinct.indices)), distinct.dictionary)
 
     @classmethod
-    def of_runs(cls, starts: Flags, names: pa.Array) -> "Coded":
+    def of_runs(cls, starts: Flags, names: pa.Array) -> Coded:
         """With a name for each run of equal values, so names may repeat. Keys are too many to look up one by one."""
         codes = np.cumsum(starts, dtype=np.int32) - 1
         return cls(np.where(flags_of(names.is_valid())[codes], codes, -1) if names.null_count else codes, names)
 
-    def take(self, chosen: np.ndarray) -> "Coded":
+    def take(self, chosen: np.ndarray) -> Coded:
         return Coded(self.codes[chosen], self.names)
 
     def translate(self, values: np.ndarray, empty: object = -1) -> np.ndarray:
@@ -88,13 +88,13 @@ class TypedRows:
     def size(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def take(self, chosen: Flags) -> "TypedRows":
+    def take(self, chosen: Flags) -> TypedRows:
         # Arrow cannot filter its view types.
         plain = {at: _without_views(column) for at, column in self.columns.items()}
         places = np.flatnonzero(chosen) if self.places is None else self.places[chosen]
         return replace(self, columns={at: column.filter(chosen) for at, column in plain.items()}, places=places)
 
-    def only(self, columns: Sequence[int]) -> "TypedRows":
+    def only(self, columns: Sequence[int]) -> TypedRows:
         return replace(self, columns={at: self.columns[position] for at, position in enumerate(columns)})
 
     def column(self, position: int) -> Coded:
@@ -134,7 +134,7 @@ class Tally:
     #: Tables of how many `rows` give each `item` each `label`.
     labels: tuple[pa.Table, ...] = ()
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         total = Tally(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
         if len(total.labels) < 2:
             return total
@@ -160,7 +160,7 @@ class Piece(NamedTuple):
     def size(self) -> int:
         return len(self.offsets) - 1
 
-    def compacted(self) -> "Piece":
+    def compacted(self) -> Piece:
         """Without the names that no basket holds, such as ids and all-zero columns."""
         used = np.zeros(len(self.items.names), np.bool_)
         used[self.items.codes] = True

@@ -19,7 +19,7 @@ class Texts(NamedTuple):
     stops: Ids
 
     @classmethod
-    def of(cls, text: pa.StringArray) -> "Texts":
+    def of(cls, text: pa.StringArray) -> Texts:
         offsets = as_ids(np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1])
         return cls(np.frombuffer(memoryview(text.buffers()[2]).toreadonly(), np.uint8), offsets[:-1], offsets[1:])
 
@@ -27,7 +27,7 @@ class Texts(NamedTuple):
     def size(self) -> int:
         return len(self.starts)
 
-    def take(self, chosen: slice | np.ndarray) -> "Texts":
+    def take(self, chosen: slice | np.ndarray) -> Texts:
         return Texts(self.data, self.starts[chosen], self.stops[chosen])
 
     def run_starts(self) -> Flags:

@@ -29,10 +29,10 @@ class Origin:
 class _Table:
     """Reads rows that were written back when they are first needed."""
 
-    def __set__(self, record: "ResultRecord", content: pa.Table | Stream | Written) -> None:
+    def __set__(self, record: ResultRecord, content: pa.Table | Stream | Written) -> None:
         vars(record)["table"] = content
 
-    def __get__(self, record: "ResultRecord | None", _: type) -> pa.Table:
+    def __get__(self, record: ResultRecord | None, _: type) -> pa.Table:
         if record is None:
             return self
         if isinstance(record.content, Written):
@@ -62,7 +62,7 @@ class ResultRecord:
         return len(self.content)
 
     @classmethod
-    def of(cls, record: "ResultRecord") -> Self:
+    def of(cls, record: ResultRecord) -> Self:
         return cls(record.content, *(getattr(record, entry.name) for entry in fields(ResultRecord)[1:]))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pa.Table]]:

@@ -46,7 +46,7 @@ def _columns_of(frame: Any) -> dict[str, Any]:
         return {str(name): frame[name] for name in frame.columns}
     try:
         table = pa.table(frame)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"Rules come from a pandas, Polars, Arrow or Spark table, not {type(frame).__name__}."
         ) from None
@@ -67,7 +67,7 @@ def _sides(*columns: Any) -> list[pa.Array]:
     """Sorted lists of names, which are integers only if all of them are."""
     cells = [column.to_pylist() if isinstance(column, pa.Array) else column.tolist() for column in columns]
     sides = [[_items(cell) for cell in column] for column in cells]
-    raw = list({item for side in sides for items in side for item in items})
+    raw = list({*items for side in sides for items in side})
     integers = bool(raw) and all(isinstance(item, Integral) for item in raw)
     text = pa.array([str(item) if item is not None and item == item else None for item in raw], pa.string())
     names = dict(zip(raw, map(int, raw) if integers else tidy_text(text).to_pylist(), strict=True))

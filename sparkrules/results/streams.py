@@ -28,7 +28,7 @@ class Stream:
     rows: int
     pieces: Iterator[pa.Table]
     #: The same rows as a job for the executors, with a change made to each piece. None if they cannot make them.
-    spread: Callable[["Executors", Change], Spread | None] | None = None
+    spread: Callable[[Executors, Change], Spread | None] | None = None
     #: What is still to be done to each piece. These pickle.
     changes: tuple[Change, ...] = ()
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from sparkrules.core.arrays import Counts, Flags, Floats, Lists, as_ids, groups_of, order_by
 from sparkrules.lattice.order import ranks
@@ -95,9 +97,6 @@ def best_first(rules: pa.Table, measure: str | None) -> pa.Table:
 
 def _themes_of_items(findings: Lists, items: int) -> Counts:
     """Each item is joined to the items of the first finding that holds it. Themes are numbered by their first."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     first = np.full(items, findings.size, np.int32)
     np.minimum.at(first, findings.values, findings.owners())
     joining = findings.take(np.unique(first))

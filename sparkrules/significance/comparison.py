@@ -188,7 +188,7 @@ class _BySize(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, tester: Tester, itemsets: Lists, asked: Ids, width: int) -> "_BySize":
+    def of(cls, tester: Tester, itemsets: Lists, asked: Ids, width: int) -> _BySize:
         if size_rule := tester.adjustment.size_rule:
             offsets, sizes, counts = tester.engine.count_by_stratum(itemsets, size_rule)
         else:

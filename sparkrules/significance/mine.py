@@ -105,5 +105,5 @@ def _coverage(selection: Selection) -> dict[str, float]:
     served = sales[targets.keep(listed[targets.values]).lengths > 0]
     return {
         "items_with_a_list": int(np.count_nonzero(served)) / max(1, int(np.count_nonzero(sales))),
-        "sales_with_a_list": float(served.sum() / max(1, sales.sum())),
+        "sales_with_a_list": int(served.sum()) / max(1, int(sales.sum())),
     }

@@ -50,7 +50,7 @@ class Problem:
     factorials: Floats
 
     @classmethod
-    def of(cls, dataset: Dataset, space: ItemSpace, options: MineOptions, run: Run) -> "Problem":
+    def of(cls, dataset: Dataset, space: ItemSpace, options: MineOptions, run: Run) -> Problem:
         counts = space.counts(dataset, run)
         present, antecedents, consequents = rule_items(
             space, counts, space.without_groups().counts(dataset, run), options

@@ -14,6 +14,8 @@ from sparkrules.significance.problem import Problem
 from sparkrules.significance.search import Search
 from sparkrules.significance.strict.adjustment import Adjustment
 from sparkrules.significance.tree import Found
+lazy from sparkrules.significance.published.search import PublishedSearch
+lazy from sparkrules.significance.strict.search import StrictSearch
 
 
 @dataclass
@@ -79,13 +81,9 @@ def best_for_each_item(found: Found, among: Flags, k: int) -> Flags:
 def _search(problem: Problem, adjustment: Adjustment, run: Run, pool: int | None, cutoff: float) -> Search:
     """A mode loads no other's kernels."""
     if problem.redundancy == "strict":
-        from sparkrules.significance.strict.search import StrictSearch
-
         # It takes no cutoff: which rules an earlier search met past its own depends on the threads, and the allowance
         # must not.
         return StrictSearch(problem, run, pool, adjustment)
-    from sparkrules.significance.published.search import PublishedSearch
-
     return PublishedSearch(problem, run, pool, cutoff)
 
 

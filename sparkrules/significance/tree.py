@@ -32,13 +32,13 @@ class Tree(NamedTuple):
     rule: Ids
 
     @classmethod
-    def rooted(cls, rows: int, consequents: Ids, counts: Counts) -> "Tree":
+    def rooted(cls, rows: int, consequents: Ids, counts: Counts) -> Tree:
         size = len(consequents)
         nothing = np.full(size, np.inf), np.zeros(size, np.int32), np.full(size, -1, np.int32)
         return cls(as_counts([rows]), offsets_of([0]), as_ids([]), offsets_of([size]), consequents, counts, *nothing)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Tree"]) -> "Tree":
+    def concatenate(cls, parts: Sequence[Tree]) -> Tree:
         def joined(name: str) -> np.ndarray:
             columns = [getattr(part, name) for part in parts]
             if name.endswith("offsets"):
@@ -51,7 +51,7 @@ class Tree(NamedTuple):
     def nbytes(self) -> int:
         return sum(column.nbytes for column in self)
 
-    def keep(self, wanted: Flags) -> tuple["Tree", Flags]:
+    def keep(self, wanted: Flags) -> tuple[Tree, Flags]:
         """Only the wanted prospects, and the nodes that have one. Also says which nodes those are."""
         lengths = np.diff(offsets_of(wanted)[self.prospect_offsets])
         nodes = lengths > 0
@@ -79,7 +79,7 @@ class Found(NamedTuple):
     expected: Floats
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Found"]) -> "Found":
+    def concatenate(cls, parts: Sequence[Found]) -> Found:
         nothing = Lists.from_lists([])
         empty = cls(
             nothing,
@@ -99,7 +99,7 @@ class Found(NamedTuple):
     def size(self) -> int:
         return len(self.scores)
 
-    def take(self, chosen: np.ndarray) -> "Found":
+    def take(self, chosen: np.ndarray) -> Found:
         chosen = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
         return Found._make(column.take(chosen) for column in cast(tuple[Any, ...], self))
 

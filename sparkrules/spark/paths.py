@@ -2,6 +2,8 @@
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
+lazy from pyspark.ml.connect.readwrite import RemoteMLWriter
+lazy from pyspark.ml.util import MLWriter
 
 from sparkrules.spark.session import is_connect
 
@@ -16,11 +18,7 @@ def files_at(spark: SparkSession, pattern: str) -> list[str]:
 
 def delete(spark: SparkSession, uri: str) -> None:
     """Delete a file or folder, in the way that Spark overwrites a saved pipeline."""
-    from pyspark.ml.util import MLWriter
-
     if is_connect(spark):
-        from pyspark.ml.connect.readwrite import RemoteMLWriter
-
         RemoteMLWriter.handleOverwrite(uri, True)
     else:
         MLWriter().session(spark)._handleOverwrite(uri)

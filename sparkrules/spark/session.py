@@ -12,8 +12,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import pyspark
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+lazy from py4j.protocol import Py4JError
+lazy from pyspark import SparkConf, SparkContext
+lazy from pyspark.java_gateway import launch_gateway
 
 from sparkrules.core import signals
 from sparkrules.core.run import Run, log
@@ -28,6 +32,9 @@ _CONNECT_SECONDS = 15
 
 def session_for(options: RunOptions, run: Run, given: SparkSession | None = None) -> SparkSession:
     """The given session, which is a DataFrame's, else the running one, else a new one."""
+    # pip holds to the project's requirement, but spark-submit brings its own pyspark.
+    if tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 3):
+        raise InputError(f"sparkrules needs pyspark 4.3 or later, and this is {pyspark.__version__}. Upgrade Spark.")
     spark = given or running_session()
     if options.remote and (spark is None or is_connect(spark)):
         return given or _connect(options.remote)
@@ -85,7 +92,7 @@ def _connect(url: str) -> SparkSession:
         from pyspark.sql.connect.client.core import DefaultChannelBuilder
     except ImportError:
         raise InputError(
-            "Spark Connect needs pyspark 4 with its client. In the sparkrules folder: pip install '.[connect]'"
+            "Spark Connect needs pyspark's client for it. In the sparkrules folder: pip install '.[connect]'"
         ) from None
     try:
         address = DefaultChannelBuilder(url)
@@ -116,10 +123,6 @@ def _start(master: str | None, run: Run) -> SparkSession:
 
 
 def _launch(master: str, run: Run) -> SparkSession:
-    from py4j.protocol import Py4JError
-    from pyspark import SparkConf, SparkContext
-    from pyspark.java_gateway import launch_gateway
-
     log.info(f"Starting Spark on {master}.")
     conf = SparkConf().setMaster(master).setAppName("sparkrules").set("spark.ui.showConsoleProgress", "false")
     if master.startswith("local"):

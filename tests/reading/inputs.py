@@ -15,6 +15,7 @@ from sparkrules.core.run import Run
 from sparkrules.options.reading import ReadOptions
 from sparkrules.reading.transactions import read_transactions
 
+ZIP_METHODS = [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD]
 BASKETS = [
     ["milk", "café noir", "042"],
     ["42", "milk"],
@@ -81,12 +82,18 @@ def workbook(merged=(), **sheets):
     return written.getvalue()
 
 
-def archive(**members):
+def archive(method=zipfile.ZIP_DEFLATED, **members):
     written = io.BytesIO()
-    with zipfile.ZipFile(written, "w", zipfile.ZIP_DEFLATED) as opened:
+    with zipfile.ZipFile(written, "w", method) as opened:
         for name, content in members.items():
             opened.writestr(name, content)
     return written.getvalue()
+
+
+def damaged_archive(method):
+    """The member's first bytes are zeroed. They follow a header of 30 bytes and its name."""
+    whole = archive(method, **{"a.csv": text(BASKETS * 50)})
+    return whole[:39] + bytes(12) + whole[51:]
 
 
 def in_cells(write, missing="NULL"):
@@ -193,6 +200,7 @@ FORMS = [
     ("dense.arff", _ARFF.replace("{0}", "{t}") + text(row[1:] for row in onehot("?", "t")[1:]), {}),
     ("sparse.arff", _ARFF.replace("{0}", "{0, 1}") + _SPARSE, {}),
     ("parts.zip", archive(**{"a/0.csv": text(BASKETS[:2]), "a/1.csv": text(BASKETS[2:]), "__MACOSX/a": "x"}), {}),
+    *((f"method {method}.zip", archive(method, **{"a.csv": text(BASKETS)}), {}) for method in ZIP_METHODS),
     ("zipped parquet", archive(**{"a.parquet": parquet_of(basket=BASKETS)}), {}),
     ("array.json", json.dumps(BASKETS, indent=1), {}),
     ("records.json", json.dumps(_RECORDS), BY_ORDER),
@@ -263,6 +271,7 @@ REFUSALS = [
     ("errors.xlsx", workbook(sales=[*onehot(0, 1), [7, "#N/A", *[0] * 6]]), {}, "holds '#N/A'"),
     ("cut.arff", _ARFF.replace("{0}", "{0,1}") + _SPARSE[:-4], {}, "line 16 .*cut off"),
     ("cut.zip", archive(**{"a.csv": text(BASKETS)})[:-9], {}, "cut off"),
+    *((f"damaged {method}.zip", damaged_archive(method), {}, "damaged") for method in ZIP_METHODS),
     ("two tables.zip", archive(**{"a.csv": text(BASKETS), "README.txt": "Baskets"}), {}, "one table"),
     ("zeroed.csv", text(BASKETS) + "\0" * 9, {}, "damaged"),
     ("hudi", {".hoodie/hoodie.properties": "x", "0.parquet": parquet_of(b=BASKETS)}, {}, "Hudi"),

@@ -1,9 +1,4 @@
-import os
-import subprocess
-import tomllib
-import venv
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -125,18 +120,3 @@ def test_refusals(data, words):
 def test_ranges_from_pandas_are_named_as_it_prints_them():
     frame = pd.DataFrame({"age": pd.cut([5, 20], [0, 12, 30]), "id": 1})
     assert rows_of(read(frame, layout="table", id="id")) == [["age=(0, 12]"], ["age=(12, 30]"]]
-
-
-@pytest.mark.compatibility
-def test_reading_on_pandas_3(tmp_path):
-    root = Path(__file__).parents[2]
-    venv.create(tmp_path, with_pip=True)
-    needed, python = (
-        tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"],
-        tmp_path / "bin" / "python",
-    )
-    subprocess.check_call(
-        [python, "-m", "pip", "install", "--quiet", *needed, "pandas>=3", "hypothesis", "polars", "pytest"]
-    )
-    variables = {**os.environ, "PYTHONPATH": str(root), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    subprocess.check_call([python, "-m", "pytest", "-q", "tests/reading"], cwd=root, env=variables)

@@ -38,7 +38,7 @@ def changes(first, second, **options):
         scores = []
         for at, side in enumerate(sides):
             due = [each * sum(seen) / sum(expected) for each in expected] if all(expected) else seen
-            shift = -sum(map(x_ln, seen, due)) if seen[at] > due[at] else 0
+            shift = -sum(map(x_ln, seen, due, strict=True)) if seen[at] > due[at] else 0
             scores.append(max(commoner(both.rows(y), z[0], side), shift))
         found[tuple(sorted(y)), z[0]] = at_most(min(scores), both.family(len(y)) - log(4)), min(scores), *seen
     return found

@@ -9,7 +9,7 @@ from chispa import assert_df_equality
 from pyspark.ml import Pipeline, PipelineModel, fpm
 from pyspark.ml.feature import RegexTokenizer
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import DataFrameWriter, functions
+from pyspark.sql import DataFrameWriter
 
 import sparkrules as sr
 from sparkrules.spark.ml import FPGrowth, FPGrowthModel, SignificantRules, SignificantRulesModel, persistence
@@ -120,10 +120,7 @@ def test_within_compares_baskets_that_agree_on_other_columns(spark):
     assert len(estimator.setWithin("sold.on:month").fit(frame).rules) == 0
 
 
-@pytest.mark.parametrize("through_pandas", [False, True])
-def test_transform_leaves_other_columns_alone(spark, monkeypatch, through_pandas):
-    if through_pandas:  # As before Spark 4.1.
-        monkeypatch.delattr(functions, "arrow_udf", raising=False)
+def test_transform_leaves_other_columns_alone(spark):
     row = ([3, None], Vectors.sparse(3, {1: 2.0}), {"a": 1}, datetime.datetime(2020, 1, 2, 3))
     frame = spark.createDataFrame([row], ["items", "features", "a.b", "when"]).withMetadata("when", {"unit": "s"})
     frame = frame.selectExpr("*", "INTERVAL 14 MONTHS AS months", "make_interval(1, 2, 3) AS span", "NULL AS nothing")

@@ -49,6 +49,11 @@ def test_without_pyspark(command):
     assert_refused(command("--engine", "spark", before="sys.modules['pyspark'] = None"), "pyspark", "[spark]")
 
 
+def test_with_the_pyspark_of_an_older_cluster(command):
+    done = command("--engine", "spark", before="import pyspark; pyspark.__version__ = '3.5.10'")
+    assert_refused(done, "pyspark 4.3", "3.5.10")
+
+
 def test_without_java_17(command, tmp_path):
     assert_refused(command("--engine", "spark", JAVA_HOME=str(tmp_path)), "Java 17", "no Java")
     java = tmp_path / "bin" / "java"

@@ -35,12 +35,12 @@ class Cells:
     def size(self) -> int:
         return len(self.starts)
 
-    def take(self, chosen: slice | np.ndarray) -> "Cells":
+    def take(self, chosen: slice | np.ndarray) -> Cells:
         if isinstance(chosen, slice) and chosen.indices(self.size) == (0, self.size, 1):
             return self  # With its cells, which may be coded already.
         return replace(self, starts=self.starts[chosen], lengths=self.lengths[chosen])
 
-    def without(self, columns: Sequence[int]) -> "Cells":
+    def without(self, columns: Sequence[int]) -> Cells:
         offsets, cells = offsets_of(self.lengths), spans(self.starts, self.lengths)
         kept = ~np.isin(cells - np.repeat(self.starts, self.lengths), columns)
         offsets = offsets_of(kept)[offsets]

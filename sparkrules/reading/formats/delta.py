@@ -23,8 +23,8 @@ def delta_files(name: str, root: str, file: Callable[[str, int], File]) -> Files
     try:
         table = DeltaTable(root)
         live, columns = pa.table(table.get_add_actions(flatten=True)), [field.name for field in table.schema().fields]
-        hidden_rows = "deletionVectors" in (table.protocol().reader_features or ()) and (
-            not hasattr(table, "deletion_vectors") or any(batch.num_rows for batch in table.deletion_vectors())
+        hidden_rows = "deletionVectors" in (table.protocol().reader_features or ()) and any(
+            batch.num_rows for batch in table.deletion_vectors()
         )
     except Exception as error:  # The library's errors share no class.
         raise InputError(
@@ -45,6 +45,4 @@ def delta_files(name: str, root: str, file: Callable[[str, int], File]) -> Files
     renamed = table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none"
     if not (hidden_rows or renamed or any(":/" in path for path in paths)):
         return files
-    if not hasattr(table, "scan"):
-        raise InputError(f"The Delta table {name} has deletion vectors or column mapping. Upgrade deltalake.")
     return replace(files, scan=lambda chosen: pa.RecordBatchReader.from_stream(table.scan(columns=chosen)))

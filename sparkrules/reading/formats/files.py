@@ -1,12 +1,14 @@
 """The files of an input, what kind they are, and their text as blocks of UTF-8 lines."""
 
 import codecs
+import lzma
 import math
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -30,7 +32,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError, EOFError)
 _ENDINGS = {"parquet": "parquet", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl", "arff": "arff", "zip": "zip"}
 _ENDINGS |= dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "sheet")
 _FIRST_BYTES = {
@@ -56,7 +58,7 @@ class File:
     partitions: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    def holding(cls, name: str, content: bytes, converted_to: str | None = None) -> "File":
+    def holding(cls, name: str, content: bytes, converted_to: str | None = None) -> File:
         return cls(name, len(content), lambda: pa.BufferReader(content), converted_to)
 
     def open(self) -> pa.NativeFile:
@@ -91,7 +93,7 @@ class File:
     def encoding(self, given: str | None) -> str:
         try:
             "".encode(given or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(f"--encoding must name a text encoding, such as cp1252, not {given!r}.") from None
         return _by_first_bytes(self.first_bytes, _BYTE_ORDER_MARKS) or codecs.lookup(given or "utf-8").name
 

@@ -95,7 +95,7 @@ def _table_of(rows: list[Any], source: str) -> pa.Table:
     records = [{"items": row} if row is None or isinstance(row, list) else row for row in rows]
     if not all(isinstance(record, dict) for record in records):
         raise InputError(f"{source} has rows that are neither JSON objects nor lists of items.")
-    fields = dict.fromkeys(name for record in records for name in record)
+    fields = dict.fromkeys(*record for record in records)
     return pa.table({name: _column([record.get(name) for record in records]) for name in fields})
 
 

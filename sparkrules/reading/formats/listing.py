@@ -18,6 +18,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
+lazy from pyarrow import fs
 
 from sparkrules.core.scrubbing import without_secrets
 from sparkrules.errors import InputError
@@ -97,8 +98,6 @@ def is_pipe(path: str) -> bool:
 
 
 def _remote_files(uri: str) -> Files:
-    from pyarrow import fs
-
     # A question mark is a wildcard, unless settings such as ?region=eu-west-1 follow it.
     address, settings = re.findall(r"^(.*?)(\?\w+=.*)?$", uri, re.DOTALL)[0]
     name, start = without_secrets(uri), fixed_start(address)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
+lazy from pyarrow import parquet
 
 from sparkrules.errors import InputError
 from sparkrules.reading.formats.files import File, Files, explained
@@ -33,8 +34,6 @@ def parquet_rows(
     file: File, names: Mapping[int, str], rows: int, keys: Sequence[int], share: tuple[int, int] | None = None
 ) -> Iterator[TypedRows]:
     """The named columns. `share` is a range of the file's bytes, and takes about as much of its row groups."""
-    from pyarrow import parquet
-
     with explained(file.name), file.open() as stream:
         footer = parquet.ParquetFile(stream)
         sizes = [footer.metadata.row_group(group).num_rows for group in range(footer.num_row_groups)]
@@ -56,8 +55,6 @@ def fields_of(files: Files) -> Sequence[str]:
 
 
 def schema_of(file: File) -> pa.Schema:
-    from pyarrow import parquet
-
     with explained(file.name), file.open() as stream:
         return parquet.ParquetFile(stream).schema_arrow
 

@@ -6,6 +6,8 @@ import zipfile
 from contextlib import suppress
 from typing import Any
 
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
 from sparkrules.core.budget import Budget
 from sparkrules.core.vocabulary import column_key
 from sparkrules.errors import InputError
@@ -20,8 +22,6 @@ def sheets_as_csv(files: Files, options: ReadOptions, budget: Budget) -> Files:
 
 
 def _as_csv(file: File, options: ReadOptions, budget: Budget) -> File:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     with explained(file.name), file.open() as stream:
         budget.require(file.size, f"Reading {file.name}")
         content = io.BytesIO(stream.read())
@@ -56,8 +56,6 @@ def _as_csv(file: File, options: ReadOptions, budget: Budget) -> File:
 
 def _rows(sheet: Any) -> list[list[Any]]:
     """A cell that is merged over several rows, as an order's number often is, counts in each of them."""
-    from python_calamine import CalamineError
-
     rows, (top, left) = sheet.to_python(preserve_errors=True), sheet.start
     with suppress(CalamineError):  # The library knows no merged cells in an .ods file.
         for (first, column), (last, _) in sheet.merged_cell_ranges:

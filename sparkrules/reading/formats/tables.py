@@ -141,7 +141,7 @@ def array_of(values: Any) -> pa.Array:
         # Ranges from pandas.cut are an extension of Arrow's, inside a dictionary. They are named as pandas prints them.
         if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
             return array
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+    except pa.ArrowException, OverflowError, TypeError, UnicodeError:
         pass
     try:
         return pa.array([None if _is_missing(value) else _text(value) for value in values], pa.string())

@@ -1,7 +1,6 @@
 """The rules of the four layouts. Both engines run them on each batch of rows."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +20,6 @@ from sparkrules.reading.names import integers_if_whole, list_offsets
 from sparkrules.reading.numbering import fingerprints
 from sparkrules.reading.numbers import are_numbers, matches
 from sparkrules.reading.rows import Coded, Piece, Rows, Tally, TypedRows, is_list
-
-SomeRows = TypeVar("SomeRows", bound=Rows)
 
 #: What a cell of a one-hot table says.
 NO, YES, EMPTY, OTHER = 0, 1, 2, 3
@@ -205,7 +202,7 @@ def _strata(rows: Rows, plan: Plan, kept: Flags) -> Coded | None:
     return strata_of(_only(rows, kept), plan.strata) if plan.strata else None
 
 
-def _only(rows: SomeRows, chosen: Flags) -> SomeRows:
+def _only[SomeRows: Rows](rows: SomeRows, chosen: Flags) -> SomeRows:
     return rows if chosen.all() else rows.take(chosen)
 
 

@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
 
 def as_text(sheets: list[Sheet], width: int | None = None) -> list[str]:
     blocks = (["", *sheet.title.splitlines(), *_aligned(sheet, width)] for sheet in sheets)
-    return [line for block in blocks for line in block][1:]
+    return [*block for block in blocks][1:]
 
 
 def as_html(sheets: list[Sheet], caption: str) -> str:
@@ -58,7 +58,7 @@ def _aligned(sheet: Sheet, width: int | None) -> list[str]:
 
     lines = [line([column.title for column in columns]), line(["─" * size for size in widths])]
     for row in sheet.rows:
-        lines += map(line, zip_longest(*map(_wrapped, row, widths), fillvalue=""))
+        lines += map(line, zip_longest(*map(_wrapped, row, widths, strict=True), fillvalue=""))
     return lines
 
 

@@ -43,7 +43,7 @@ def encode_table(table: pa.Table, result: ResultRecord) -> dict[str, Any]:
     of_items = [name for name in _ITEM_COLUMNS.get(kind, ("antecedent", "consequent")) if name in table.column_names]
     vocabulary = vocabulary_of(table.select(of_items), offered)
     intervals = _intervals(table, kind)
-    hidden = {end for ends in intervals.values() for end in ends}
+    hidden = {*ends for ends in intervals.values()}
 
     columns, meanings = [], MEANINGS | ({"count": TOGETHER} if kind == "rules" else {})
     for name, values in zip(table.column_names, table.columns, strict=True):

@@ -7,22 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+lazy from pyarrow import fs  # It loads the clients of every cloud, which a run that only prints does not need.
 
 from sparkrules.errors import InputError
 from sparkrules.results.storage.place import Location, Place
+lazy from sparkrules.results.storage.file_systems import ArrowPlace, LocalPlace, ObjectPlace
 
 
 def is_uri(text: str) -> bool:
     return bool(re.match(r"[A-Za-z][\w+.-]+:/", text))
 
 
-def locate(location: "Location | Place") -> Place:
+def locate(location: Location | Place) -> Place:
     if isinstance(location, Place):
         return location
-    from pyarrow import fs  # It loads the clients of every cloud, which a run that only prints does not need.
-
-    from sparkrules.results.storage.file_systems import ArrowPlace, LocalPlace, ObjectPlace
-
     path = os.fspath(location)
     if is_uri(path):
         try:
@@ -35,7 +33,7 @@ def locate(location: "Location | Place") -> Place:
 
 
 @contextmanager
-def writable(location: "Location | Place") -> Iterator[Place]:
+def writable(location: Location | Place) -> Iterator[Place]:
     """The place, for a block that checks it before any work is done."""
     try:
         place = locate(location)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import pyarrow as pa
 
 from sparkrules.core.signals import checkpoint
 
-Rows: TypeAlias = pa.Table | pa.RecordBatchReader
+type Rows = pa.Table | pa.RecordBatchReader
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:

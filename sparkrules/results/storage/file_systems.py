@@ -70,7 +70,7 @@ class LocalPlace(ArrowPlace):
         # Arrow looks at each entry in turn, and so can miss both an old one and the new one that replaces it.
         try:
             return os.listdir(self._path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def delete_if_empty(self) -> None:

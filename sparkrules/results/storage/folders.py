@@ -133,7 +133,7 @@ def _read(folder: Place, names: list[str] | None, path: Location | Place) -> tup
     try:
         check_version(record["format_version"], FORMAT_VERSION, path)
         return record, {name: _read_table(folder, entry, path) for name, entry in record["tables"].items()}
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise damaged(path, "its run.json is incomplete") from None
 
 

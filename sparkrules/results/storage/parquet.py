@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from sparkrules.results.storage.batches import Rows, batches_of, plain_schema, plain_size, reusing_memory
 from sparkrules.results.storage.place import Place
@@ -37,15 +38,11 @@ def write_table(rows: Rows, place: Place, group_bytes: int | None = None) -> dic
 
 
 def read_table(files: Iterable[Place]) -> pa.Table:
-    import pyarrow.parquet as pq
-
     readers = (pq.ParquetFile(_in_arrow_memory(file), page_checksum_verification=True) for file in files)
     return pa.concat_tables([reader.read() for reader in readers])
 
 
 def first_rows(files: Iterable[Place], count: int) -> pa.Table:
-    import pyarrow.parquet as pq
-
     tables: list[pa.Table] = []
     for file in files:
         reader = pq.ParquetFile(_in_arrow_memory(file))
@@ -77,8 +74,6 @@ def _row_groups(rows: Rows, most: int | None) -> Iterator[list[pa.RecordBatch]]:
 @reusing_memory()
 def _write_groups(groups: Iterable[list[pa.RecordBatch]], schema: pa.Schema, stream: Any) -> int:
     """After the first group, another thread encodes each while this one makes the next."""
-    import pyarrow.parquet as pq
-
     # Measures are too varied for a dictionary to pay, and nobody filters by the least and the greatest item of lists.
     flat = [column.name for column in schema if not pa.types.is_nested(column.type)]
     coded = [

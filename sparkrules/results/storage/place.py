@@ -116,5 +116,5 @@ class Place(ABC):
         aside.discard()
 
 
-def overtaken(path: "Location | Place") -> InputError:
+def overtaken(path: Location | Place) -> InputError:
     return InputError(f"Another run wrote {path} at the same time, so this run's result was not saved.")

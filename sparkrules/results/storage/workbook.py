@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+lazy import xlsxwriter
 
 from sparkrules.errors import LimitError
 from sparkrules.results.storage.batches import Rows, batches_of
@@ -21,8 +22,6 @@ _NEEDS_QUOTES = re.compile(r'[,"]')
 
 
 def write_workbook(rows: Rows, stream: Any) -> None:
-    import xlsxwriter
-
     if isinstance(rows, pa.Table):
         check_rows(len(rows))
     with TemporaryDirectory(prefix="sparkrules-", ignore_cleanup_errors=True) as scratch:

@@ -32,7 +32,7 @@ class Pairs(NamedTuple):
     narrow: Counts
     broad: Counts
 
-    def take(self, chosen: np.ndarray) -> "Pairs":
+    def take(self, chosen: np.ndarray) -> Pairs:
         return Pairs(self.narrow[chosen], self.broad[chosen])
 
 
@@ -40,7 +40,7 @@ def narrower_pairs(pool: Pool, run: Run) -> Pairs:
     """Every pair of the pool, found by making each rule's broader forms and looking them up."""
     depths, antecedents = pool.lineages.lengths, pool.antecedents
     forms = np.multiply.reduceat(1.0 + depths[antecedents.values], antecedents.offsets[:-1]) * depths[pool.consequents]
-    run.budget.require(50 * forms.max(), "Comparing the longest rule with its parts")
+    run.budget.require(50 * float(forms.max()), "Comparing the longest rule with its parts")
     rules, found = np.flatnonzero(forms > 2), [np.empty(0, np.int64)]  # The two forms of a lone item: itself and none.
     work = offsets_of(forms[rules].astype(np.int64))
     own_keys = _keys(antecedents, pool.consequents, pool.negated)

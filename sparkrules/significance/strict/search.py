@@ -162,7 +162,7 @@ class StrictSearch(Search):
             branch, live = branch.keep(item_floors <= limits.next)
             return [(nodes.keep(live), branch)]
 
-        live = [each for part in self.run.map(judge, proposals) for each in part]
+        live = [*part for part in self.run.map(judge, proposals)]
         # Tests without strata are cheap, and the cutoff that they give spares the next round's counting.
         if not self.adjustment.stratified or sum(found.size for found in self._waiting) >= self._most_waiting:
             self._finish_level()

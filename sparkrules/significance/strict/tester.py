@@ -64,7 +64,7 @@ class Tests(NamedTuple):
     def size(self) -> int:
         return len(self.left_out)
 
-    def take(self, chosen: np.ndarray) -> "Tests":
+    def take(self, chosen: np.ndarray) -> Tests:
         return Tests._make(column.take(chosen) for column in self)
 
 
@@ -74,7 +74,7 @@ class Tables(NamedTuple):
     effect: Counts
     both: Counts
 
-    def take(self, chosen: np.ndarray) -> "Tables":
+    def take(self, chosen: np.ndarray) -> Tables:
         return Tables._make(column[chosen] for column in self)
 
     @property
@@ -116,7 +116,7 @@ class Tester:
     @classmethod
     def for_items(
         cls, dataset: Dataset, space: ItemSpace, items: Ids, adjustment: Adjustment, run: Run
-    ) -> tuple["Tester", Ids]:
+    ) -> tuple[Tester, Ids]:
         """A tester that knows only these items of the space, and the id there of each item of the space."""
         recoding, counts = space.recoding(dataset.vocabulary), space.counts(dataset, run)
         used = rarest_first(as_ids(np.flatnonzero(np.bincount(items, minlength=len(space)))), counts)
@@ -170,7 +170,7 @@ class Tester:
         )
         if known is None:
             wholes = Tests(empty_lists(rules), unless, antecedents, consequents, never[:rules], negated, items[:rules])
-            counted = self.tables(Tests._make(map(_joined, wholes, tests)))
+            counted = self.tables(Tests._make(map(_joined, wholes, tests, strict=True)))
             known = counted.take(np.arange(rules)), counted.take(rules + np.arange(tests.size))
         tables, item_tables = known
         item_fisher = self._fisher(item_tables)

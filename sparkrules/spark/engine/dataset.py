@@ -105,7 +105,7 @@ class SparkDataset(Dataset):
             on_failure.pop_all()
         return parts
 
-    def _part(self, blocks: DataFrame, strata_count: int) -> "SparkDataset":
+    def _part(self, blocks: DataFrame, strata_count: int) -> SparkDataset:
         longest, work_dir = len(self.size_counts), self.partitions.work_dir
         part = SparkDataset(blocks, self.vocabulary, longest, self.summary, work_dir, self.reading, strata_count)
         part.labels = self.labels

@@ -11,7 +11,7 @@ from scipy import sparse
 from sparkrules.core.arrays import Counts, Ids, Lists, as_counts, equal_cuts, even_cuts, offsets_of
 from sparkrules.core.run import Run
 from sparkrules.counting.block import Block
-from sparkrules.counting.engine import Candidates, Outcome, Pairs, Part, Projections, Recoding, SizeRule, StratumCounts
+from sparkrules.counting.engine import Candidates, Pairs, Projections, Recoding, SizeRule, StratumCounts
 from sparkrules.spark.engine.blocks import as_batch
 from sparkrules.spark.engine.mapping import mapped
 from sparkrules.spark.engine.partitions import Answers, Partitions, in_slices, whole
@@ -95,7 +95,9 @@ class SparkEngine:
         table = _stacked(slices, cuts, strata)
         return StratumCounts(as_counts(table.indptr), as_counts(table.indices), as_counts(table.data))
 
-    def map(self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int) -> list[Outcome]:
+    def map[Part, Outcome](
+        self, function: Callable[[Part], Outcome], parts: Sequence[Part], steps: int
+    ) -> list[Outcome]:
         if len(parts) < 2 or steps < STAGE_STEPS:
             return self._run.map(function, parts)
         spark = self._partitions.frame.sparkSession
@@ -193,7 +195,7 @@ def _at_least(min_count: int | Counts, pairs: sparse.csr_array) -> sparse.csr_ar
     return pairs.copy()  # Or it would keep the whole table's memory.
 
 
-def _apply(function: Callable[[Part], Outcome], parts: Sequence[Part], batches: Batches) -> Batches:
+def _apply[Part, Outcome](function: Callable[[Part], Outcome], parts: Sequence[Part], batches: Batches) -> Batches:
     for batch in batches:
         for number in batch.column(0).to_pylist():
             yield as_batch(pickle.dumps(function(parts[number])))

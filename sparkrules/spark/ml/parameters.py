@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
 
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasPredictionCol
@@ -13,8 +13,6 @@ from pyspark.ml.param.shared import HasPredictionCol
 from sparkrules.errors import SparkrulesError
 from sparkrules.options.declarations import Options
 from sparkrules.options.spelling import python_spelling
-
-Class = TypeVar("Class", bound=type)
 
 
 def camel_case(name: str) -> str:
@@ -38,7 +36,7 @@ def option_parameters(options: type[Options], names: Iterable[str]) -> Callable[
     return add
 
 
-def documented(cls: Class) -> Class:
+def documented[Class: type](cls: Class) -> Class:
     """Spells out the `**params: Unpack[…]` of a class for `help` and `inspect`, with each one's default and meaning."""
     made: Any = cls
     signature, defaults = inspect.signature(made.__init__), made.defaults()

@@ -130,7 +130,7 @@ def _metadata(spark: SparkSession, path: str) -> dict[str, Any]:
         for (line,) in spark.read.text(f"{path}/metadata").collect():
             try:
                 found.append({"class": json.loads(line)["class"]} | json.loads(line))
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 raise InputError(f"{path} is damaged, or is not a model: its metadata is not Spark's.") from None
     return max(found, key=_age, default={})
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, functions
-from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import ArrayType, AtomicType, BinaryType, IntegralType, LongType, StringType
 
 from sparkrules.errors import InputError
@@ -39,13 +38,5 @@ def with_predictions(
     if prediction in frame.columns:
         raise InputError(f"The DataFrame already has a column {prediction!r}. Choose another predictionCol.")
     # A column function, so that the other columns stay in the JVM: Arrow has no form for some of their types.
-    if hasattr(functions, "arrow_udf"):
-        predicted = functions.arrow_udf(lambda lists: predict(lists), names)(baskets)  # type: ignore[call-overload]
-    else:
-        given = to_arrow_type(frame.select(baskets).schema[0].dataType)
-        # pandas would turn integers into floats for the sake of a null.
-        predicted = functions.pandas_udf(
-            lambda lists: predict(pa.array(lists, given)).to_pandas(),
-            names,  # type: ignore[call-overload]
-        )(functions.array_compact(baskets))
+    predicted = functions.arrow_udf(lambda lists: predict(lists), names)(baskets)  # type: ignore[call-overload]
     return frame.select("*", predicted.cast(ArrayType(kind.elementType)).alias(prediction))

@@ -131,7 +131,7 @@ def parquet(spark: SparkSession, files: Files) -> tuple[DataFrame, Sequence[str]
         with ThreadPoolExecutor(8) as pool:
             schemas = list(pool.map(lambda file: _arrow_schema(frame_of([file])), files.parts))
         stored = pa.unify_schemas(schemas, promote_options="permissive")
-    except (AnalysisException, pa.ArrowException):
+    except AnalysisException, pa.ArrowException:
         return None
     fields, groups = files.columns or common_fields(files, [schema.names for schema in schemas]), defaultdict(list)
     for file, own in zip(files.parts, schemas, strict=True):

@@ -73,7 +73,7 @@ class Origin:
     parts: dict[str, Part] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, files: Files) -> "Origin":
+    def of(cls, files: Files) -> Origin:
         offsets = offsets_of([file.size for file in files.parts]).tolist()
         parts = {
             _path_of(file) if len(files.parts) > 1 else "": Part(file.name, offset, file.partitions)
@@ -218,7 +218,7 @@ def _stored(
     for place, piece in read(batches):
         piece = piece.compacted()
         items = Coded(piece.items.codes, typed(piece.items.names, item_type))
-        yield place, piece._replace(items=items, keys=list(map(typed, piece.keys, key_types)))
+        yield place, piece._replace(items=items, keys=list(map(typed, piece.keys, key_types, strict=True)))
 
 
 def _baskets(read: Callable[[Batches], Placed], key_names: list[str], batches: Batches) -> Iterator[RawBaskets]:
