@@ -34,7 +34,7 @@ def text_columns(source: Any, encoding: str | None) -> tuple[Sequence[str], list
         source = [{"child": child, "parent": parent} for child, parent in source]
     with ExitStack() as cleanup:
         if not is_file(source):
-            table = python_table(source.toPandas() if hasattr(type(source), "toPandas") else source)
+            table = python_table(source.toArrow() if hasattr(type(source), "toArrow") else source)
         elif typed := typed_table(files := unzipped(find_files(source, cleanup)), None, Budget()):
             table = typed
         elif len(files.parts) > 1:

@@ -2,7 +2,7 @@
 
 import warnings
 
-# pyspark says this at each `mapInArrow`, and when its Connect client loads. Our rows travel in Arrow, never in pandas.
-warnings.filterwarnings(
-    "ignore", "PySpark does not yet fully support pandas", FutureWarning, r"pyspark\.sql\.(pandas\.functions|connect\.)"
-)
+# pyspark says this while it loads and at each `mapInArrow`, though our rows travel in Arrow and never in pandas.
+# Its conversions to pandas still warn.
+_WARNING_MODULES = r"pyspark\.(testing\.|sql\.connect\.|sql\.pandas\.functions)"
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning, _WARNING_MODULES)

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ FORMS = {
     "pandas categories": (lambda: SALES.astype("category"), BY_ORDER),
     "pandas strings": (lambda: SALES.astype("string[pyarrow]").set_index("order"), BY_ORDER),
     "pandas lists": (lambda: pd.DataFrame({"when": 1, "basket": BASKETS}), {}),
-    "pandas padded": (lambda: pd.DataFrame(BASKETS), {"layout": "baskets"}),
+    "pandas padded": (lambda: pd.DataFrame(zip_longest(*BASKETS)).T, {"layout": "baskets"}),
     "pandas booleans": (lambda: ONEHOT, {}),
     "pandas floats": (lambda: ONEHOT.astype(float).reset_index(), {}),
     "pandas sparse": (lambda: ONEHOT.astype(pd.SparseDtype(bool, False)), {}),

@@ -82,9 +82,7 @@ def test_read_once_and_mine_twice(frame):
         assert_same(sr.itemsets(data, min_count=5, kind="closed"), sr.itemsets(BASKETS, min_count=5, kind="closed"))
 
 
-@pytest.mark.parametrize("speaks_arrow", [True, False])
-def test_results_as_dataframes(spark, monkeypatch, speaks_arrow):
-    monkeypatch.setattr(frames, "_SPEAKS_ARROW", speaks_arrow)
+def test_results_as_dataframes(spark):
     schema = "items array<string>, count long, support double"
     found = sr.itemsets([["a", "b"], ["a"]], min_count=1).to_spark()
     expected = spark.createDataFrame([(["a"], 2, 1.0), (["b"], 1, 0.5), (["a", "b"], 1, 0.5)], schema)

@@ -29,6 +29,7 @@ from tests.reading.inputs import (
     LONG,
     REFUSALS,
     SORTED,
+    ZIP_METHODS,
     parquet_of,
     read,
     rows_of,
@@ -40,6 +41,7 @@ from tests.reading.test_lakes import delta_table
 
 READ_BY_THE_DRIVER = {"utf16.txt", "cp1252.csv", "misnamed.csv", "long.xlsx", "fast.csv.bz2", "at 12:30.csv"}
 READ_BY_THE_DRIVER |= {"dense.arff", "parts.zip", "zipped parquet", "array.json"}
+READ_BY_THE_DRIVER |= {f"method {method}.zip" for method in ZIP_METHODS}
 
 
 @pytest.fixture
