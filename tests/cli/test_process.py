@@ -76,7 +76,8 @@ def test_a_signal_runs_the_clean_up(shop, number):
         def mine(data):
             try:
                 print("started", flush=True)
-                time.sleep(60)
+                for _ in range(600):  # A signal just before a sleep starts is handled only after it.
+                    time.sleep(0.1)
             finally:
                 print("released")
         sparkrules.mine = mine

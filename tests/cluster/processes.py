@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -104,10 +103,11 @@ def kill(processes):
             process.kill()
 
 
-def environment_with(name, *requirements):
+def environment_with(name, *requirements, python=sys.executable):
     """The Python of a virtual environment of its own. It is kept in a git-ignored folder, for the next run."""
-    folder = ROOT / ".venvs" / name
+    version = run(python, "-c", "import sys; print(sys.implementation.cache_tag)").strip()
+    folder = ROOT / ".venvs" / f"{name}-{version}"
     if not folder.exists():
-        venv.create(folder, symlinks=True)
-    run(sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", *requirements)
+        run(python, "-m", "venv", folder)
+    run(folder / "bin/python", "-m", "pip", "install", "--no-compile", *requirements)
     return folder / "bin/python"

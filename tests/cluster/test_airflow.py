@@ -22,7 +22,9 @@ def write_dated_shop(path):
 
 
 def test_the_dag_mines_and_alerts_on_a_change_without_a_retry(cluster, tmp_path):
-    python = environment_with("airflow", "apache-airflow>=3,<4", "apache-airflow-providers-apache-spark")
+    # Airflow 3.4 does not install on Python 3.15. It only submits the job, which has a Python of its own.
+    packages = "apache-airflow>=3.4,<4", "apache-airflow-providers-apache-spark"
+    python = environment_with("airflow", *packages, python="python3.14")
     home, shop = tmp_path / "sparkrules", tmp_path / "shop.parquet"
     write_dated_shop(shop)
     for name in ("jobs", "conf"):
