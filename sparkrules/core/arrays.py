@@ -235,3 +235,9 @@ def lineages_of(parents: Ids) -> Lists:
         reached.append(parents[reached[-1][above]])
     offsets, order = groups_of(np.concatenate(owners), len(parents))
     return Lists.of(offsets, np.concatenate(reached)[order])
+
+
+def related(lineages: Lists, first: np.ndarray, second: np.ndarray) -> Flags:
+    """Whether the nodes of each pair are the same, or one is above the other."""
+    below, above = lineages.owners().astype(np.int64), lineages.values.astype(np.int64)
+    return np.isin(first.astype(np.int64) << 32 | second, np.concatenate([below << 32 | above, above << 32 | below]))

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sparkrules.core.arrays import Counts, Flags, lineages_of
+from sparkrules.core.arrays import Counts, Flags, lineages_of, related
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Pairs
 from sparkrules.itemset_search.frequent_items import FrequentItems
@@ -42,10 +42,8 @@ class Search:
         if not items.space.taxonomy:
             return pairs
         self.run.budget.require(48 * len(pairs.counts), "Listing the pairs")
-        first, second, lineages = pairs.partners.owners(), pairs.partners.values, lineages_of(items.parents)
-        own = lineages.owners().astype(np.int64)
-        related = np.minimum(own, lineages.values) << 32 | np.maximum(own, lineages.values)
-        allowed = ~np.isin(first.astype(np.int64) << 32 | second, related)
+        first, second = pairs.partners.owners(), pairs.partners.values
+        allowed = ~related(lineages_of(items.parents), first, second)
         allowed &= pairs.counts >= items.minimums[np.where(items.levels[first] > items.levels[second], first, second)]
         if self.same_level:
             allowed &= items.levels[first] == items.levels[second]

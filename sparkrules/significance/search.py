@@ -14,7 +14,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sparkrules.core.arrays import Counts, Flags, Floats, Ids, Lists, as_counts, as_ids, even_cuts, offsets_of, spans
+from sparkrules.core.arrays import (
+    Counts,
+    Flags,
+    Floats,
+    Ids,
+    Lists,
+    as_counts,
+    as_ids,
+    even_cuts,
+    offsets_of,
+    related,
+    spans,
+)
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Candidates, Pairs
 from sparkrules.counting.itemsets import rarest_first
@@ -236,17 +248,11 @@ class Search(ABC):
         for cuts, self.done in self._rounds(sizes, self._round_factor * _ROUND):  # noqa: B020
             yield self.run.map(lambda cut: self._propose_pairs(singles.part(*cut), pairs), cuts)
 
-    def _related(self, first: np.ndarray, second: np.ndarray) -> Flags:
-        """Whether one item of each pair is above the other. No rule names both."""
-        below, above = self.lineages.owners().astype(np.int64), self.lineages.values.astype(np.int64)
-        return np.isin(
-            first.astype(np.int64) << 32 | second, np.concatenate([below << 32 | above, above << 32 | below])
-        )
-
     def _unrelated(self, pairs: Pairs) -> Pairs:
+        """No rule names an item and a group above it."""
         if not self.problem.space.taxonomy:
             return pairs
-        wanted = ~self._related(pairs.partners.owners(), pairs.partners.values)
+        wanted = ~related(self.lineages, pairs.partners.owners(), pairs.partners.values)
         return Pairs(pairs.partners.keep(wanted), pairs.counts[wanted])
 
     def _propose_pairs(self, nodes: Level, pairs: Pairs) -> Proposal:
@@ -265,7 +271,7 @@ class Search(ABC):
         columns = own if known is None else np.where(known[self.items] < 0, own, known[self.items])
         wanted[:, 1::2] &= columns[items, None] != columns
         if self.problem.space.taxonomy:
-            wanted &= ~self._related(items[:, None], np.arange(2 * len(self.items)) >> 1)
+            wanted &= ~related(self.lineages, items[:, None], np.arange(2 * len(self.items)) >> 1)
         owners, consequents = np.nonzero(wanted)
         codes = Lists.of(offsets_of(wanted.sum(axis=1)), consequents)
         return self._proposal(nodes, codes, table[owners, consequents >> 1])
