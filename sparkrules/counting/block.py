@@ -1,16 +1,17 @@
 """A block of rows that can be counted. Both engines count through this."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from sparkrules.core.arrays import Counts, Ids, Lists, as_counts, as_ids, even_cuts, offsets_of, spans
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Candidates, Pairs, Projections, Recoding, SizeRule, StratumCounts
-from sparkrules.counting.index import Index, build_index, take_census
+from sparkrules.counting.index import Census, Index, build_index, take_census
 from sparkrules.counting.kept_bitmaps import KeptBitmaps
 from sparkrules.counting.kernels import TILE_WORDS, PairScratch, Scratch, count_candidates, count_pairs
+from sparkrules.counting.merged_rows import MergedRows, count_merged, merge_rows
 from sparkrules.counting.projection import count_projected
 from sparkrules.counting.strata import StratifiedRows
 
@@ -27,8 +28,18 @@ class Block:
         self._keys, self._stratified = keys, list[StratifiedRows]()
         self._baskets, self._run = Lists.of(*baskets), run
         self._recoding = Recoding(Lists.of(*recoding.targets), recoding.items)
-        self._census = take_census(self._baskets, self._recoding, run)
-        self.item_counts: Counts = self._census.item_counts.sum(axis=0)
+
+    @cached_property
+    def item_counts(self) -> Counts:
+        return self._census.item_counts.sum(axis=0)
+
+    @cached_property
+    def _census(self) -> Census:
+        return take_census(self._baskets, self._recoding, self._run)
+
+    @cached_property
+    def _merged(self) -> MergedRows | None:
+        return merge_rows(self._baskets, self._recoding, self._run)
 
     @cached_property
     def _index(self) -> Index:
@@ -44,9 +55,14 @@ class Block:
 
     def pairs(self, min_count: int | Counts, first: int = 0, last: int | None = None) -> Pairs:
         """The lists of `Engine.pairs` for the items `first … last`."""
-        index, items = self._index, self._recoding.items
-        last = items if last is None else last
-        lengths, minimums = np.zeros(items, np.int64), np.broadcast_to(min_count, items)
+        items = self._recoding.items
+        last, minimums = items if last is None else last, np.broadcast_to(min_count, items)
+        if self._merged:
+            later = Lists.from_lists(range(item + 1, items) for item in range(first, last))
+            counts = self.count(Candidates(np.arange(first, last, dtype=np.int32)[:, None].copy(), later))
+            frequent = counts >= minimums[later.values]
+            return Pairs(later.keep(frequent), counts[frequent])
+        index, lengths = self._index, np.zeros(items, np.int64)
 
         def count(cut: tuple[int, int]) -> list[tuple[Ids, Counts]]:
             tally, touched = np.zeros(items, np.int64), np.zeros(-(-items // 64), np.uint64)
@@ -84,6 +100,8 @@ class Block:
         return self.count_all([candidates])[0]
 
     def count_all(self, batches: Sequence[Candidates]) -> list[Counts]:
+        if self._merged:
+            return self._count(batches)
         index, sizes = self._index, [batch.size for batch in batches]
         lengths, kinds = {batch.prefixes.shape[1] for batch in batches}, {batch.misses for batch in batches}
         sparse = 10 * index.first_dense > 9 * self._recoding.items and 2 * sum(sizes) < len(index.row_items)
@@ -101,10 +119,14 @@ class Block:
         return np.split(answers, np.cumsum(sizes)[:-1])
 
     def _count(self, batches: Sequence[Candidates]) -> list[Counts]:
-        index, items, kept = self._index, self._recoding.items, self._kept
+        items, merged = self._recoding.items, self._merged
+        if merged:
+            words, kernel = len(merged.powers), partial(count_merged, merged)
+        else:
+            words, kernel = self._index.words, partial(count_candidates, self._index, self._kept)
         answers = [np.empty(batch.size, np.int64) for batch in batches]
         total = sum(batch.size for batch in batches)
-        parts = self._run.parts(total * (index.words + 50), 500_000)
+        parts = self._run.parts(total * (words + 50), 500_000)
         tasks = [
             (number, cut)
             for number, batch in enumerate(batches)
@@ -113,12 +135,10 @@ class Block:
         ]
 
         def count(task: tuple[int, tuple[int, int]]) -> None:
-            number, (start, stop) = task
+            number, cut = task
             prefixes, extensions, misses = batches[number]
             scratch = Scratch.of(items, max(_SQUEEZED_WORDS, 4 * items), prefixes.shape[1] * TILE_WORDS)
-            count_candidates(
-                index, as_ids(prefixes), *Lists.of(*extensions), misses, start, stop, kept, scratch, answers[number]
-            )
+            kernel(as_ids(prefixes), Lists.of(*extensions), misses, cut, scratch, answers[number])
 
         self._run.map(count, tasks)
         return answers

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from sparkrules.core.arrays import Counts, Ids, Words
+from sparkrules.core.arrays import Counts, Ids, Lists, Words
 from sparkrules.core.intrinsics import lowest_one, prefetch
 from sparkrules.core.jit import helper, inlined, kernel
 from sparkrules.counting.index import Index
 from sparkrules.counting.kept_bitmaps import KeptBitmaps, publish, recall, reserve, spacing
-from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words, and_count, and_onward
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words, and_count, and_onward, and_weigh
 
 #: Bitmaps are swept in tiles of this many words, which keeps a group's working set in the cache.
 TILE_WORDS = 512
@@ -118,21 +118,19 @@ def count_pairs(
 @kernel
 def count_candidates(
     index: Index,
-    prefixes: Ids,
-    offsets: Counts,
-    extensions: Ids,
-    misses: bool,
-    start: int,
-    stop: int,
     kept: KeptBitmaps,
+    prefixes: Ids,
+    extension_lists: Lists,
+    misses: bool,
+    cut: tuple[int, int],
     scratch: Scratch,
     answers: Counts,
 ) -> None:
-    """Fills `answers` for the prefixes `start … stop`, taking those with one first item together.
+    """Fills `answers` for the prefixes in `cut`, taking those with one first item together.
 
-    `prefixes`, `offsets` with `extensions`, and `misses` are the fields of `Candidates`.
+    `prefixes`, `extension_lists` and `misses` are the fields of `Candidates`.
     """
-    places, needed = scratch.places, scratch.needed
+    (offsets, extensions), (start, stop), places, needed = extension_lists, cut, scratch.places, scratch.needed
     mean_length = len(index.row_items) / max(1, len(index.row_offsets) - 1)
     for at in range(uint64(offsets[start]), uint64(offsets[stop])):
         answers[at] = 0
@@ -172,7 +170,7 @@ def count_candidates(
             bitmaps = scratch.squeezed if in_scratch else (kept.pool if in_pool else index.bitmaps)[first:]
             if squeeze:
                 squeeze_rows(index, holders[64 * first : 64 * (first + width)], lowest, needed[:used], scratch, bitmaps)
-            _sweep(bitmaps, width, prefixes, offsets, extensions, misses, (start, end), scratch, answers)
+            sweep(bitmaps, None, width, prefixes, offsets, extensions, misses, (start, end), scratch, answers)
         if entry >= 0:
             publish(kept, root, entry, used)
         for item in needed[:used]:
@@ -212,8 +210,9 @@ def squeeze_rows(index: Index, holders: Ids, lowest: int, needed: Ids, scratch: 
 
 
 @helper
-def _sweep(
+def sweep(
     bitmaps: Words,
+    powers: Words | None,
     width: int,
     prefixes: Ids,
     offsets: Counts,
@@ -223,7 +222,10 @@ def _sweep(
     scratch: Scratch,
     answers: Counts,
 ) -> None:
-    """Counts one tile of `width` words. The AND of the items that a prefix shares with the one before is reused."""
+    """Counts one tile of `width` words. The AND of the items that a prefix shares with the one before is reused.
+
+    The prefixes in `cut` have one first item. `powers` weigh the rows, as in `MergedRows`.
+    """
     (start, stop), places, stack = cut, scratch.places, scratch.stack
     length, vectors, previous = prefixes.shape[1], -(-width // VECTOR_WORDS), -1
     stride, root = vectors * VECTOR_WORDS, places[prefixes[start, 0]]
@@ -247,7 +249,11 @@ def _sweep(
             _find_misses(stack[top : top + width], bitmaps, places, extensions[first:last], answers[first:last])
             continue
         for at in range(first, last):
-            answers[at] += and_count(stack, top, bitmaps, places[uint64(extensions[at])], vectors)
+            place = places[uint64(extensions[at])]
+            if powers is None:
+                answers[at] += and_count(stack, top, bitmaps, place, vectors)
+            else:
+                answers[at] += and_weigh(stack, top, bitmaps, place, vectors, powers, 0)
 
 
 @inlined

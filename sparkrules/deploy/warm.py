@@ -26,6 +26,7 @@ def warm() -> None:
     sparkrules.itemsets([list("abc")] * 2, min_count=[2, 1], kind="closed", taxonomy={"a": "group"})
     sparse = np.random.default_rng(0).integers(0, 40, (400, 4))
     sparkrules.itemsets(sparse.tolist(), min_count=2, kind="closed")
+    sparkrules.itemsets(np.tile(held, (50, 1)), min_support=0.1)
     sparkrules.basis(data, min_count=20)
     sparkrules.basis(data, min_count=40, taxonomy=taxonomy).recover()
     sparkrules.forecast(data, point=[(0.2, 0.5)], at=[(0.01, 0.5)])

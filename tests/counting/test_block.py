@@ -90,6 +90,38 @@ def test_sparse_batches_of_several_lengths(misses):
         assert answer.tolist() == [int(not column.all()) if misses else column.sum() for column in cells]
 
 
+@pytest.mark.parametrize("items", [1, 9, 64])
+@pytest.mark.parametrize(("rows", "different"), [(20_000, 1), (20_000, 300), (400_000, 40_000)])
+def test_repeated_rows_are_merged_and_count_the_same(items, rows, different):
+    rng = np.random.default_rng(items)
+    matrix = (rng.random((different, items)) < 0.9)[(different * rng.random(rows) ** 3).astype(int)]
+    prefixes = np.unique(rng.integers(0, items, (20, 3), np.int32), axis=0)
+    extensions = rng.integers(0, items, (len(prefixes), 3))
+    cells = [matrix[matrix[:, x].all(axis=1), item] for x, ys in zip(prefixes, extensions, strict=True) for item in ys]
+    block, candidates = block_of(matrix), Candidates(prefixes, Lists.from_matrix(extensions))
+    assert block.count(candidates).tolist() == [column.sum() for column in cells]
+    assert (block.count(candidates._replace(misses=True)) == 0).tolist() == [column.all() for column in cells]
+    together = np.triu(matrix.T.astype(np.float32) @ matrix, 1)
+    minimums = np.maximum(1, np.quantile(together, 0.7, axis=0).astype(np.int64))
+    for first, last in [(0, items), (items // 2, items - 1)]:
+        partners, counts = block.pairs(minimums, first, last)
+        owners, others = np.nonzero((together >= minimums)[first:last])
+        assert (partners.owners().tolist(), partners.values.tolist()) == (owners.tolist(), others.tolist())
+        assert counts.tolist() == together[first + owners, others].tolist()
+    assert block._merged
+
+
+def test_merged_rows_follow_a_recoding():
+    recoding = Recoding(Lists.from_lists([[0, 2], [1, 2], []]), 3)
+    block = Block(Lists.from_lists([[1, 0], [2], [], [1]] * 5001), recoding, Run(1))
+    assert block.pairs(1).counts.tolist() == [5001, 5001, 10_002]
+    assert block._merged
+
+
+def test_rows_that_seldom_repeat_are_not_merged():
+    assert block_of(np.random.default_rng(0).random((20_000, 40)) < 0.5)._merged is None
+
+
 def test_a_recoding_merges_and_drops_items():
     recoding = Recoding(Lists.from_lists([[0, 2], [1, 2], []]), 3)
     block = Block(Lists.from_lists([[1, 0], [2], [], [1]]), recoding, Run(1))

@@ -1,0 +1,112 @@
+"""Bitmaps over the different rows of a block, each with a weight.
+
+Many rows of few items repeat each other. Merged, as in an FP-tree (Han, Pei and Yin 2000), they make the cost of a
+count follow the different rows and not all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from sparkrules.core.arrays import Counts, Ids, Lists, Words, as_counts, equal_cuts
+from sparkrules.core.jit import kernel
+from sparkrules.core.run import Run
+from sparkrules.counting.engine import Recoding
+from sparkrules.counting.kernels import TILE_WORDS, Scratch, sweep
+from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words
+
+#: A row is compared as the bits of one word.
+_MOST_ITEMS = 64
+#: Bitmaps of fewer rows cost more to reach than to sweep.
+_FEWEST_ROWS = 1 << 14
+#: Rows are merged this many at a time, and no more different ones are held.
+_BATCH_ROWS = 1 << 18
+
+
+class MergedRows(NamedTuple):
+    """A weight is a sum of powers of two, and its row appears once for each of those."""
+
+    #: A bitmap for each item, as long as `powers`, which makes whole vectors.
+    bitmaps: Words
+    #: For each word of a bitmap, the power of two by which its 64 rows count.
+    powers: Words
+
+
+def merge_rows(baskets: Lists, recoding: Recoding, run: Run) -> MergedRows | None:
+    """None where counting would not gain by it."""
+    if not 0 < recoding.items <= _MOST_ITEMS or baskets.size < _FEWEST_ROWS:
+        return None
+    # Merging takes up to 80 bytes for each row of a batch, and is not worth a refusal.
+    if 80 * min(baskets.size, _BATCH_ROWS) > run.budget.limit // 4:
+        return None
+    bits = np.zeros(recoding.targets.size, np.uint64)
+    np.bitwise_or.at(bits, recoding.targets.owners(), uint64(1) << recoding.targets.values.astype(np.uint64))
+    rows, weights = np.empty(0, np.uint64), as_counts([])
+    for start in range(0, baskets.size, _BATCH_ROWS):
+        stop = min(start + _BATCH_ROWS, baskets.size)
+        more, repeats = np.unique(_rows_as_words(baskets, bits, start, stop, run), return_counts=True)
+        rows, places = np.unique(np.concatenate([rows, more]), return_inverse=True)
+        weights = as_counts(np.bincount(places, np.concatenate([weights, repeats])))
+        # The plain index squeezes its bitmaps down to the rows of one item, and item 0 has the fewest.
+        squeezed = weights[rows & uint64(1) > 0].sum() * baskets.size / stop
+        if np.bitwise_count(weights).sum() > min(_BATCH_ROWS, max(squeezed / 1.5, _FEWEST_ROWS / 4)):
+            return None
+    return _as_bitmaps(rows, weights, recoding.items)
+
+
+def _rows_as_words(baskets: Lists, bits: Words, start: int, stop: int, run: Run) -> Words:
+    words, offsets = np.empty(stop - start, np.uint64), baskets.offsets[start : stop + 1]
+    cuts = equal_cuts(len(words), run.parts(offsets[-1] - offsets[0], 200_000))
+    run.map(lambda cut: _gather_bits(offsets[cut[0] :], baskets.values, bits, words[cut[0] : cut[1]]), cuts)
+    return words
+
+
+@kernel
+def _gather_bits(offsets: Counts, items: Ids, bits: Words, words: Words) -> None:
+    for row in range(len(words)):
+        word = uint64(0)
+        for cell in range(uint64(offsets[row]), uint64(offsets[row + 1])):
+            word |= bits[uint64(items[cell])]
+        words[row] = word
+
+
+def _as_bitmaps(rows: Words, weights: Counts, items: int) -> MergedRows:
+    layers = [rows[weights >> power & 1 > 0] for power in range(int(weights.max()).bit_length())]
+    layer_words = [-(-len(layer) // 64) for layer in layers]
+    layer_words[-1] += -sum(layer_words) % VECTOR_WORDS
+    padded, start = np.zeros(64 * sum(layer_words), "<u8"), 0
+    for layer, words in zip(layers, layer_words, strict=True):
+        padded[start : start + len(layer)], start = layer, start + 64 * words
+    columns, bitmaps = padded.view(np.uint8).reshape(-1, 8).T.copy(), aligned_words(items * sum(layer_words))
+    for item, bitmap in enumerate(bitmaps.reshape(items, -1)):
+        bitmap[:] = np.packbits(columns[item >> 3] & 1 << (item & 7)).view(np.uint64)
+    powers = aligned_words(sum(layer_words))
+    powers[:] = np.arange(len(layers)).repeat(layer_words)
+    return MergedRows(bitmaps, powers)
+
+
+@kernel
+def count_merged(
+    rows: MergedRows,
+    prefixes: Ids,
+    extension_lists: Lists,
+    misses: bool,
+    cut: tuple[int, int],
+    scratch: Scratch,
+    answers: Counts,
+) -> None:
+    """Fills `answers` for the prefixes in `cut`. Arguments are as in `count_candidates`."""
+    (offsets, items), (start, stop), words = extension_lists, cut, len(rows.powers)
+    for item in range(len(scratch.places)):
+        scratch.places[item] = item * words
+    for at in range(uint64(offsets[start]), uint64(offsets[stop])):
+        answers[at] = 0
+    while start < stop:
+        end = start
+        while end < stop and prefixes[end, 0] == prefixes[start, 0]:
+            end += 1
+        for first in range(0, words, TILE_WORDS):
+            bitmaps, powers, width = rows.bitmaps[first:], rows.powers[first:], min(TILE_WORDS, words - first)
+            sweep(bitmaps, powers, width, prefixes, offsets, items, misses, (start, end), scratch, answers)
+        start = end
