@@ -12,7 +12,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import pyspark
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 lazy from py4j.protocol import Py4JError
@@ -32,9 +31,6 @@ _CONNECT_SECONDS = 15
 
 def session_for(options: RunOptions, run: Run, given: SparkSession | None = None) -> SparkSession:
     """The given session, which is a DataFrame's, else the running one, else a new one."""
-    # pip holds to the project's requirement, but spark-submit brings its own pyspark.
-    if tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 3):
-        raise InputError(f"sparkrules needs pyspark 4.3 or later, and this is {pyspark.__version__}. Upgrade Spark.")
     spark = given or running_session()
     if options.remote and (spark is None or is_connect(spark)):
         return given or _connect(options.remote)

@@ -54,6 +54,12 @@ def test_with_the_pyspark_of_an_older_cluster(command):
     assert_refused(done, "pyspark 4.3", "3.5.10")
 
 
+@pytest.mark.parametrize("use", ["import sparkrules.spark.ml", "sr.itemsets([[1]], min_count=1).to_spark(object())"])
+def test_python_refuses_an_older_pyspark_with_any_session(command, use):
+    done = command(before=f"import pyspark, sparkrules as sr; pyspark.__version__ = '3.5.10'; {use}")
+    assert "InputError: sparkrules needs pyspark 4.3" in done.stderr
+
+
 def test_without_java_17(command, tmp_path):
     assert_refused(command("--engine", "spark", JAVA_HOME=str(tmp_path)), "Java 17", "no Java")
     java = tmp_path / "bin" / "java"

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyspark
 from pyspark.ml import Pipeline, PipelineModel, fpm
 from pyspark.sql import SparkSession
 
@@ -143,5 +142,4 @@ for name, check in list(globals().items()):
             failed = True
             print(f"FAILED {name}\n{traceback.format_exc()[:4000]}", flush=True)
 spark.stop()
-print(f"Checked on Spark {pyspark.__version__}.")
 sys.exit(failed)
