@@ -3,8 +3,8 @@ import sys
 
 from benchmarks.harness import hardware
 
-NAMES = ["commands", "strict", "recommending", "comparing", "holdout", "peers", "scaling", "long_tables", "streaming"]
-NAMES += ["reading", "counting", "features", "interfaces", "memory", "spark", "released", "forecast"]
+NAMES = ["commands", "strict", "recommending", "comparing", "holdout", "itemsets", "peers", "scaling", "long_tables"]
+NAMES += ["streaming", "reading", "counting", "features", "interfaces", "memory", "spark", "released", "forecast"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

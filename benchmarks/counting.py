@@ -8,8 +8,8 @@ import numba
 import numpy as np
 
 import sparkrules as sr
-from benchmarks import peers
 from benchmarks.harness import Job, integer_baskets, measure, print_table, require_equal, speedup
+from benchmarks.itemsets import fingerprint
 from sparkrules.core.arrays import Lists
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Candidates, Recoding
@@ -66,7 +66,7 @@ def job(name, threads):
 
     def answer(result):
         table = result.to_arrow()
-        return peers.fingerprint(table.column(0), table["count"].to_numpy(), len(data))
+        return fingerprint(table.column(0), table["count"].to_numpy(), len(data))
 
     getattr(sr, command)(data, **options)
     return Job(lambda: getattr(sr, command)(data, threads=threads, **options), answer)

@@ -130,8 +130,9 @@ def data_path(name: str) -> Path:
     return found[0]
 
 
-def integer_baskets(name: str) -> list[list[int]]:
-    with gzip.open(data_path(name), "rt") as lines:
+def integer_baskets(source: str | Path) -> list[list[int]]:
+    """Those of a public data set, given by name, or of a generated file."""
+    with source.open() if isinstance(source, Path) else gzip.open(data_path(source), "rt") as lines:
         return [list(map(int, line.split())) for line in lines if line.strip()]
 
 

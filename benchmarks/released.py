@@ -13,7 +13,8 @@ import pyarrow.csv
 
 from benchmarks.commands import LONG, timed
 from benchmarks.harness import data_path, print_table
-from benchmarks.peers import ALL_RULES, ITEMSET_PEERS, MIN_COUNTS
+from benchmarks.itemsets import ITEMSET_PEERS, MIN_COUNTS
+from benchmarks.peers import ALL_RULES
 from benchmarks.reading import LONG_FILES
 from benchmarks.spark import write_resampled
 from benchmarks.strict import wide

@@ -2,7 +2,7 @@
 
 import sparkrules as sr
 from benchmarks.harness import Job, integer_baskets, measure, print_table
-from benchmarks.peers import warm_up
+from benchmarks.itemsets import warm_up
 
 IN_FOUR_GROUPS = {item: 1000 + item // 30 for item in range(1, 120)}
 #: A command, a data set and its options, and then the options that are added to the plain run.

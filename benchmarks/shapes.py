@@ -1,4 +1,4 @@
-"""Seeded inputs of awkward shapes, each with a minimum count that suits it."""
+"""Seeded inputs: awkward shapes, and look-alikes of the public sets. Each has a minimum count that suits it."""
 
 import subprocess
 import sys
@@ -53,6 +53,34 @@ def repeated(path):
     _write(path, map(np.flatnonzero, np.column_stack([columns, columns[:, :5], columns[:, :5], np.ones((50_000, 4))])))
 
 
+def species(rows, kinds, attributes, seed):
+    """A table like mushroom: each kind allows one value of most attributes, and two of the others."""
+
+    def write(path):
+        rng = np.random.default_rng(seed)
+        popularity = 0.35 ** np.arange(6)
+        allowed = rng.choice(6, (kinds, attributes, 2), p=popularity / popularity.sum())
+        varies = rng.random((kinds, attributes)) < 0.5
+        kind = rng.choice(kinds, rows, p=rng.dirichlet(np.ones(kinds)))
+        choice = rng.integers(0, 2, (rows, attributes)) * varies[kind]
+        _write(path, allowed[kind[:, None], np.arange(attributes), choice] + 6 * np.arange(attributes))
+
+    return write
+
+
+def positions(rows, attributes, seed):
+    """A table like chess and connect: lopsided yes-or-no attributes, of which a third imply an earlier one."""
+
+    def write(path):
+        rng = np.random.default_rng(seed)
+        rare = rng.random((rows, attributes)) < rng.beta(1, 4, attributes)
+        for column in range(2, attributes, 3):
+            rare[:, column] &= rare[:, rng.integers(column)]
+        _write(path, rare + 2 * np.arange(attributes))
+
+    return write
+
+
 def _write(path, baskets):
     path.write_text("".join(" ".join(map(str, dict.fromkeys(basket.tolist()))) + "\n" for basket in baskets))
 
@@ -67,4 +95,14 @@ SHAPES = {
     "200 rows × 2,000 columns": ("wide.dat", wide, 24),
     "equal and constant columns": ("repeated.dat", repeated, 12_000),
     "a million rules": ("rules.dat", quest(size=12, pattern_size=5, rows=50_000, patterns=400, seed=11), 40),
+}
+
+#: One for each public set of the itemset benchmark, with other sizes. Name: writer, minimum count.
+LOOK_ALIKES = {
+    "like t10": (quest(size=15, pattern_size=5, rows=80_000, items=1500, seed=21), 80),
+    "like t40": (quest(size=30, pattern_size=8, rows=60_000, seed=22), 600),
+    "like retail": (skewed(120_000, 20_000, 9), 20),
+    "like mushroom": (species(10_000, kinds=30, attributes=24, seed=23), 1000),
+    "like chess": (positions(4000, attributes=36, seed=24), 2400),
+    "like connect": (positions(50_000, attributes=42, seed=25), 37_000),
 }
