@@ -97,12 +97,13 @@ SHAPES = {
     "a million rules": ("rules.dat", quest(size=12, pattern_size=5, rows=50_000, patterns=400, seed=11), 40),
 }
 
-#: One for each public set of the itemset benchmark, with other sizes. Name: writer, minimum count.
+#: Of the kinds of the public sets in the itemset benchmark, with other sizes. Name: writer, minimum count.
 LOOK_ALIKES = {
     "like t10": (quest(size=15, pattern_size=5, rows=80_000, items=1500, seed=21), 80),
     "like t40": (quest(size=30, pattern_size=8, rows=60_000, seed=22), 600),
     "like retail": (skewed(120_000, 20_000, 9), 20),
     "like mushroom": (species(10_000, kinds=30, attributes=24, seed=23), 1000),
     "like chess": (positions(4000, attributes=36, seed=24), 2400),
-    "like connect": (positions(50_000, attributes=42, seed=25), 37_000),
+    "like connect": (positions(70_000, attributes=40, seed=26), 48_000),
+    "a long survey": (species(300_000, kinds=200, attributes=10, seed=27), 100),
 }

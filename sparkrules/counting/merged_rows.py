@@ -20,8 +20,10 @@ from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words
 _MOST_ITEMS = 64
 #: Bitmaps of fewer rows cost more to reach than to sweep.
 _FEWEST_ROWS = 1 << 14
-#: Rows are merged this many at a time, and no more different ones are held.
+#: Up to this many rows are merged at a time, and no more different ones are held.
 _BATCH_ROWS = 1 << 18
+#: A weighted word costs more to count, so the bitmaps must become this many times shorter.
+_LEAST_GAIN = 1.5
 
 
 class MergedRows(NamedTuple):
@@ -42,15 +44,18 @@ def merge_rows(baskets: Lists, recoding: Recoding, run: Run) -> MergedRows | Non
         return None
     bits = np.zeros(recoding.targets.size, np.uint64)
     np.bitwise_or.at(bits, recoding.targets.owners(), uint64(1) << recoding.targets.values.astype(np.uint64))
-    rows, weights = np.empty(0, np.uint64), as_counts([])
-    for start in range(0, baskets.size, _BATCH_ROWS):
-        stop = min(start + _BATCH_ROWS, baskets.size)
+    rows, weights, stop = np.empty(0, np.uint64), as_counts([]), 0
+    while stop < baskets.size:
+        # Batches start small, so that little is lost on rows that seldom repeat.
+        start, stop = stop, min(stop + min(max(stop, _FEWEST_ROWS), _BATCH_ROWS), baskets.size)
         more, repeats = np.unique(_rows_as_words(baskets, bits, start, stop, run), return_counts=True)
         rows, places = np.unique(np.concatenate([rows, more]), return_inverse=True)
         weights = as_counts(np.bincount(places, np.concatenate([weights, repeats])))
         # The plain index squeezes its bitmaps down to the rows of one item, and item 0 has the fewest.
         squeezed = weights[rows & uint64(1) > 0].sum() * baskets.size / stop
-        if np.bitwise_count(weights).sum() > min(_BATCH_ROWS, max(squeezed / 1.5, _FEWEST_ROWS / 4)):
+        # Later rows add to the different ones. From a quarter of the way on, the rows so far must show a gain too.
+        worthwhile = max(min(squeezed, max(stop, baskets.size / 4)) / _LEAST_GAIN, _FEWEST_ROWS / 4)
+        if np.bitwise_count(weights).sum() > min(worthwhile, _BATCH_ROWS):
             return None
     return _as_bitmaps(rows, weights, recoding.items)
 
