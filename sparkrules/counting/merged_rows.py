@@ -51,8 +51,8 @@ def merge_rows(baskets: Lists, recoding: Recoding, run: Run) -> MergedRows | Non
         more, repeats = np.unique(_rows_as_words(baskets, bits, start, stop, run), return_counts=True)
         rows, places = np.unique(np.concatenate([rows, more]), return_inverse=True)
         weights = as_counts(np.bincount(places, np.concatenate([weights, repeats])))
-        # The plain index squeezes its bitmaps down to the rows of one item, and item 0 has the fewest.
-        squeezed = weights[rows & uint64(1) > 0].sum() * baskets.size / stop
+        # The plain index squeezes its bitmaps down to the rows of one item, so the mean item's rows are to be beaten.
+        squeezed = (weights @ np.bitwise_count(rows)) / recoding.items * baskets.size / stop
         # Later rows add to the different ones. From a quarter of the way on, the rows so far must show a gain too.
         worthwhile = max(min(squeezed, max(stop, baskets.size / 4)) / _LEAST_GAIN, _FEWEST_ROWS / 4)
         if np.bitwise_count(weights).sum() > min(worthwhile, _BATCH_ROWS):

@@ -118,6 +118,11 @@ def test_merged_rows_follow_a_recoding():
     assert block._merged
 
 
+def test_one_rare_item_does_not_keep_rows_from_merging():
+    matrix = np.random.default_rng(0).random((100_000, 13)) < [0.001, *[0.5] * 12]
+    assert block_of(matrix)._merged
+
+
 def test_rows_that_seldom_repeat_are_not_merged():
     assert block_of(np.random.default_rng(0).random((20_000, 40)) < 0.5)._merged is None
 
