@@ -106,4 +106,5 @@ LOOK_ALIKES = {
     "like chess": (positions(4000, attributes=36, seed=24), 2400),
     "like connect": (positions(70_000, attributes=40, seed=26), 48_000),
     "a long survey": (species(300_000, kinds=200, attributes=10, seed=27), 100),
+    "a wide survey": (species(250_000, kinds=120, attributes=15, seed=28), 1200),
 }

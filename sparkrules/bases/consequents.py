@@ -5,8 +5,8 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Ids, Lists, equal_cuts, offsets_of
 from sparkrules.core.jit import kernel
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run
-from sparkrules.lattice.lookup import distinct
 
 #: Rules are numbered in runs of this many, whose tables stay in the cache, and the runs' few consequents after that.
 _RUN = 1 << 16

@@ -19,8 +19,8 @@ from sparkrules.bases.subset_counts import Scratch, SubsetCounts, count_from_sub
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists, Words, cleared, even_cuts, groups_of
 from sparkrules.core.intrinsics import product_reaches
 from sparkrules.core.jit import helper, inlined, kernel
+from sparkrules.core.lookup import find_itemset, hash_of, may_hold
 from sparkrules.core.run import Run
-from sparkrules.lattice.lookup import find_itemset, hash_of, may_hold
 from sparkrules.lattice.trie import child
 
 #: The columns of a node's marks: the last consequent that settled it, that it was an antecedent of, and that rule.

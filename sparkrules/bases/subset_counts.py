@@ -7,11 +7,11 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists, equal_cuts
 from sparkrules.core.jit import helper, inlined, kernel
+from sparkrules.core.lookup import Lookup, find_without, index_itemsets
 from sparkrules.core.run import Run
 from sparkrules.itemset_search.closed import ClosedItemsets
 from sparkrules.itemset_search.counted import Counted
 from sparkrules.itemset_search.search import Search
-from sparkrules.lattice.lookup import Lookup, find_without, index_itemsets
 from sparkrules.lattice.trie import Trie, child
 
 

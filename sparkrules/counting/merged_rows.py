@@ -11,15 +11,17 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Ids, Lists, Words, as_counts, equal_cuts
 from sparkrules.core.jit import kernel
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Recoding
 from sparkrules.counting.kernels import TILE_WORDS, Scratch, sweep
 from sparkrules.counting.vectors import VECTOR_WORDS, aligned_words
 
-#: A row is compared as the bits of one word.
-_MOST_ITEMS = 64
-#: Bitmaps of fewer rows cost more to reach than to sweep.
-_FEWEST_ROWS = 1 << 14
+#: All pairs of items are swept, and each row takes a bit for each item.
+_MOST_ITEMS = 256
+#: A bitmap of up to this many rows costs more to reach than to sweep.
+_SHORT_BITMAP = 1 << 12
+_FEWEST_ROWS = 4 * _SHORT_BITMAP
 #: Up to this many rows are merged at a time, and no more different ones are held.
 _BATCH_ROWS = 1 << 18
 #: A weighted word costs more to count, so the bitmaps must become this many times shorter.
@@ -39,51 +41,60 @@ def merge_rows(baskets: Lists, recoding: Recoding, run: Run) -> MergedRows | Non
     """None where counting would not gain by it."""
     if not 0 < recoding.items <= _MOST_ITEMS or baskets.size < _FEWEST_ROWS:
         return None
-    # Merging takes up to 80 bytes for each row of a batch, and is not worth a refusal.
-    if 80 * min(baskets.size, _BATCH_ROWS) > run.budget.limit // 4:
+    if len(baskets.values) < recoding.items * _SHORT_BITMAP:
         return None
-    bits = np.zeros(recoding.targets.size, np.uint64)
-    np.bitwise_or.at(bits, recoding.targets.owners(), uint64(1) << recoding.targets.values.astype(np.uint64))
-    rows, weights, stop = np.empty(0, np.uint64), as_counts([]), 0
+    width, targets = -(-recoding.items // 64), recoding.targets
+    # Merging takes up to this many bytes for each row of a batch, and is not worth a refusal.
+    if (120 + 40 * width) * min(baskets.size, _BATCH_ROWS) > run.budget.limit // 4:
+        return None
+    bits, (columns, shifts) = np.zeros((width, targets.size), np.uint64), np.divmod(targets.values, 64)
+    np.bitwise_or.at(bits, (columns, targets.owners()), uint64(1) << shifts.astype(np.uint64))
+
+    def merge_part(cut: tuple[int, int]) -> tuple[Words, Counts]:
+        words = np.empty((cut[1] - cut[0], width), np.uint64)
+        _gather_bits(baskets.offsets[cut[0] :], baskets.values, bits, words)
+        return _merge_equal(words)
+
+    rows, weights, stop = np.empty((0, width), np.uint64), as_counts([]), 0
     while stop < baskets.size:
         # Batches start small, so that little is lost on rows that seldom repeat.
         start, stop = stop, min(stop + min(max(stop, _FEWEST_ROWS), _BATCH_ROWS), baskets.size)
-        more, repeats = np.unique(_rows_as_words(baskets, bits, start, stop, run), return_counts=True)
-        rows, places = np.unique(np.concatenate([rows, more]), return_inverse=True)
-        weights = as_counts(np.bincount(places, np.concatenate([weights, repeats])))
+        cuts = equal_cuts(stop - start, run.parts(baskets.offsets[stop] - baskets.offsets[start], 200_000))
+        parts = [(rows, weights), *run.map(merge_part, [(start + first, start + last) for first, last in cuts])]
+        rows, weights = _merge_equal(*map(np.concatenate, zip(*parts, strict=True)))
         # The plain index squeezes its bitmaps down to the rows of one item, so the mean item's rows are to be beaten.
-        squeezed = (weights @ np.bitwise_count(rows)) / recoding.items * baskets.size / stop
+        squeezed = (weights @ np.bitwise_count(rows)).sum() / recoding.items * baskets.size / stop
         # Later rows add to the different ones. From a quarter of the way on, the rows so far must show a gain too.
-        worthwhile = max(min(squeezed, max(stop, baskets.size / 4)) / _LEAST_GAIN, _FEWEST_ROWS / 4)
+        worthwhile = max(min(squeezed, max(stop, baskets.size / 4)) / _LEAST_GAIN, _SHORT_BITMAP)
         if np.bitwise_count(weights).sum() > min(worthwhile, _BATCH_ROWS):
             return None
     return _as_bitmaps(rows, weights, recoding.items)
 
 
-def _rows_as_words(baskets: Lists, bits: Words, start: int, stop: int, run: Run) -> Words:
-    words, offsets = np.empty(stop - start, np.uint64), baskets.offsets[start : stop + 1]
-    cuts = equal_cuts(len(words), run.parts(offsets[-1] - offsets[0], 200_000))
-    run.map(lambda cut: _gather_bits(offsets[cut[0] :], baskets.values, bits, words[cut[0] : cut[1]]), cuts)
-    return words
+def _merge_equal(rows: Words, weights: Counts | None = None) -> tuple[Words, Counts]:
+    different, places = distinct(Lists.from_matrix(rows.view(np.int32)))
+    return different.values.view(np.uint64).reshape(-1, rows.shape[1]), as_counts(np.bincount(places, weights))
 
 
 @kernel
 def _gather_bits(offsets: Counts, items: Ids, bits: Words, words: Words) -> None:
-    for row in range(len(words)):
-        word = uint64(0)
-        for cell in range(uint64(offsets[row]), uint64(offsets[row + 1])):
-            word |= bits[uint64(items[cell])]
-        words[row] = word
+    """Writes each row as a line of `words`. For each of its columns, `bits` has what each source item sets there."""
+    for column, of_item in enumerate(bits):
+        for row in range(len(words)):
+            word = uint64(0)
+            for cell in range(uint64(offsets[row]), uint64(offsets[row + 1])):
+                word |= of_item[uint64(items[cell])]
+            words[row, column] = word
 
 
 def _as_bitmaps(rows: Words, weights: Counts, items: int) -> MergedRows:
     layers = [rows[weights >> power & 1 > 0] for power in range(int(weights.max()).bit_length())]
     layer_words = [-(-len(layer) // 64) for layer in layers]
     layer_words[-1] += -sum(layer_words) % VECTOR_WORDS
-    padded, start = np.zeros(64 * sum(layer_words), "<u8"), 0
+    padded, start = np.zeros((64 * sum(layer_words), rows.shape[1]), "<u8"), 0
     for layer, words in zip(layers, layer_words, strict=True):
         padded[start : start + len(layer)], start = layer, start + 64 * words
-    columns, bitmaps = padded.view(np.uint8).reshape(-1, 8).T.copy(), aligned_words(items * sum(layer_words))
+    columns, bitmaps = padded.view(np.uint8).T.copy(), aligned_words(items * sum(layer_words))
     for item, bitmap in enumerate(bitmaps.reshape(items, -1)):
         bitmap[:] = np.packbits(columns[item >> 3] & 1 << (item & 7)).view(np.uint64)
     powers = aligned_words(sum(layer_words))

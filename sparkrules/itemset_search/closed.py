@@ -15,6 +15,7 @@ from numpy import uint64
 
 from sparkrules.core.arrays import Counts, Flags, Ids, Lists
 from sparkrules.core.jit import kernel
+from sparkrules.core.lookup import Lookup, find_without, index_itemsets
 from sparkrules.itemset_search.closures import closures_of
 from sparkrules.itemset_search.completions import completions_of
 from sparkrules.itemset_search.counted import Counted
@@ -22,7 +23,6 @@ from sparkrules.itemset_search.generators import MaskedLevels, masked_generators
 from sparkrules.itemset_search.neighbours import flag_closed, flagged
 from sparkrules.itemset_search.search import Search
 from sparkrules.lattice.level import Level, lengths_of
-from sparkrules.lattice.lookup import Lookup, find_without, index_itemsets
 
 
 class ClosedItemsets(NamedTuple):

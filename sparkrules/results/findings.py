@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkrules.core.arrays import Counts, Floats, Lists, by_appearance
+from sparkrules.core.lookup import index_itemsets
 from sparkrules.core.vocabulary import Vocabulary
-from sparkrules.lattice.lookup import index_itemsets
 from sparkrules.lattice.unions import unions
 from sparkrules.results.item_lists import id_lists, vocabulary_of
 

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from sparkrules.core.arrays import Counts, Floats, Ids, Lists, as_counts, as_ids, offsets_of, order_by, spans
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run, log
 from sparkrules.data.dataset import Dataset
 from sparkrules.data.item_space import ItemSpace
 from sparkrules.errors import InputError
-from sparkrules.lattice.lookup import distinct
 from sparkrules.lattice.order import ranks, renamed
 from sparkrules.lattice.unions import unions
 from sparkrules.measures.scores import fisher_scores, loosened, tie_ranks

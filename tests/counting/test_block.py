@@ -90,7 +90,7 @@ def test_sparse_batches_of_several_lengths(misses):
         assert answer.tolist() == [int(not column.all()) if misses else column.sum() for column in cells]
 
 
-@pytest.mark.parametrize("items", [1, 9, 64])
+@pytest.mark.parametrize("items", [1, 9, 64, 65, 256])
 @pytest.mark.parametrize(("rows", "different"), [(20_000, 1), (20_000, 300), (400_000, 40_000)])
 def test_repeated_rows_are_merged_and_count_the_same(items, rows, different):
     rng = np.random.default_rng(items)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.core.arrays import Counts, Ids, Lists, as_ids
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import SizeRule
 from sparkrules.counting.itemsets import count_lists, rarest_first
 from sparkrules.data.dataset import Dataset
 from sparkrules.data.item_space import ItemSpace
-from sparkrules.lattice.lookup import distinct
 from sparkrules.measures.scores import TIE, fisher_scores, loosened
 
 #: Two items with this correlation φ are parts of one purchase.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkrules.core.arrays import Counts, Flags, Floats, Ids, Lists, as_ids, even_cuts, offsets_of
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run
-from sparkrules.lattice.lookup import distinct
 from sparkrules.lattice.unions import unions
 from sparkrules.measures.scores import loosened
 from sparkrules.significance.strict.tester import Tester, Tests, empty_lists, single_items

@@ -21,12 +21,12 @@ from sparkrules.core.arrays import (
     offsets_of,
 )
 from sparkrules.core.jit import helper, kernel
+from sparkrules.core.lookup import distinct
 from sparkrules.core.run import Run
 from sparkrules.counting.engine import Engine, Recoding, StratumCounts, outside
 from sparkrules.counting.itemsets import count_lists, rarest_first
 from sparkrules.data.dataset import Dataset
 from sparkrules.data.item_space import ItemSpace
-from sparkrules.lattice.lookup import distinct
 from sparkrules.lattice.unions import unions
 from sparkrules.measures.scores import fisher_scores
 from sparkrules.measures.stratified import stratified_scores, stratum_moments

@@ -17,11 +17,11 @@ import sparkrules
 from sparkrules.api.engine_choice import nearest
 from sparkrules.applying.rule_index import RuleIndex
 from sparkrules.core.arrays import Counts, Ids, Lists
+from sparkrules.core.lookup import index_itemsets
 from sparkrules.core.run import Run
 from sparkrules.core.vocabulary import Vocabulary, positions
 from sparkrules.data.item_space import ItemSpace
 from sparkrules.errors import InputError
-from sparkrules.lattice.lookup import index_itemsets
 from sparkrules.options.common import RuleOptions, RunOptions, SupportOptions
 from sparkrules.reading.names import list_offsets
 from sparkrules.results.item_lists import vocabulary_of

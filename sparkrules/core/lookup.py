@@ -1,4 +1,4 @@
-"""A hash table of itemsets, for families that lack some of their subsets."""
+"""A hash table of lists of ids. It finds equal lists, and itemsets in families that lack some of their subsets."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ class Lookup(NamedTuple):
 
 
 def index_itemsets(itemsets: Lists, chosen: Counts | None = None) -> tuple[Lookup, Ids]:
-    """The table of the ascending lists, or the chosen ones, and for each the number of the first that equals it."""
+    """The table of the lists, or the chosen ones, and for each the number of the first with its ids in its order."""
     chosen = np.arange(itemsets.size) if chosen is None else chosen
     lookup = Lookup(*itemsets, cleared(1 << (2 * len(chosen)).bit_length(), np.uint64))
     firsts = np.empty(len(chosen), np.int32)
